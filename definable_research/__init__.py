@@ -1,0 +1,1 @@
+"""Deep research for any agent."""

@@ -1,0 +1,1 @@
+"""Settings, results, events, errors and text: what every other part shares."""

@@ -1,0 +1,43 @@
+"""What searching and reading return."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    url: str
+    title: str = ""
+    snippet: str = ""
+    content: str | None = field(default=None, repr=False)
+    """The page's full text. With it, the page is not fetched."""
+    published: date | str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A paragraph, heading, list item, table row or code sample, in the source's own words."""
+
+    text: str
+    kind: Literal["text", "heading", "item", "row", "code"] = "text"
+    section: str = ""
+    """The nearest heading above, or the term that a definition explains."""
+    labelled: str = ""
+    """A row with its column names: `Plan: Pro | Price: $20` where `text` is `Pro | $20`."""
+    location: str = ""
+    """Where in a file it stands, such as `page 3`."""
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str
+    """The final address, after redirects."""
+    title: str
+    blocks: tuple[Block, ...] = field(repr=False)
+    published: date | None = None
+    author: str | None = None
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block.text for block in self.blocks)

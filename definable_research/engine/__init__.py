@@ -1,0 +1,1 @@
+"""The research loop and its steps. It sees protocols, never a provider."""

@@ -1,0 +1,1 @@
+"""Web pages and files, read into blocks of text."""

@@ -1,5 +1,6 @@
 """What searching and reading return."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
@@ -13,6 +14,14 @@ class SearchResult:
     content: str | None = field(default=None, repr=False)
     """The page's full text. With it, the page is not fetched."""
     published: date | str | None = None
+
+
+class Hits(list[SearchResult]):
+    """Results from a search that partly failed, with a reason for each part that did."""
+
+    def __init__(self, results: Iterable[SearchResult] = (), failures: Iterable[str] = ()) -> None:
+        super().__init__(results)
+        self.failures = list(failures)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +46,8 @@ class Page:
     blocks: tuple[Block, ...] = field(repr=False)
     published: date | None = None
     author: str | None = None
+    collection: str = ""
+    """The manual or folder that it is part of, whose subject its pages take for granted."""
 
     @property
     def text(self) -> str:

@@ -10,7 +10,7 @@ from definable_research.models.endpoint import error_text
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Option:
     """A part of a request that servers disagree about."""
 

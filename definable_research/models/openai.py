@@ -55,7 +55,8 @@ class OpenAIChat(RemoteModel):
         reply_format = forms.get("format")
         system, messages = split_system(request, spell_out_schema=reply_format != "json_schema")
         opening = [{"role": "system", "content": system}] if system else []
-        body = {"model": self.id, "messages": [*opening, *map(_message, messages)], "stream": True, forms["cap"]: cap}
+        body: Json = {"model": self.id, "messages": [*opening, *map(_message, messages)], "stream": True}
+        body[forms["cap"]] = cap
         body |= {name: forms[name] for name in ("stream_options", "reasoning_effort") if forms.get(name)}
         if reply_format:
             body["response_format"] = {"type": reply_format}

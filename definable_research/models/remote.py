@@ -24,8 +24,8 @@ Json = dict[str, Any]
 # to spare, and the visible reply is held to its own cap here.
 _ROOM = Option(
     "room",
-    (1, 0.25, None),
-    r"^(?=.*max_\w*tokens)(?=.*(?:too large|range|exceed|maximum|less than|at most))",
+    (1, 0.25, None),  # shares of the amounts below
+    r"^(?=.*max_\w*tokens)(?=.*(?:too large|range|exceed|maximum|less than|at most))|context.(?:length|window|size|limit)",
 )
 _REASONING_TOKENS = 16_384
 _LOW_EFFORT_REASONING_TOKENS = 4_096

@@ -1,0 +1,39 @@
+"""The reader for search hits: download, then parse away from the event loop."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from definable_research.core.pages import Page, SearchResult
+from definable_research.core.text import one_line
+from definable_research.core.urls import clean_url
+from definable_research.reading.fetch import Download, Fetcher
+from definable_research.reading.formats import parse_bytes, parse_text
+from definable_research.reading.metadata import parse_date
+
+
+class WebReader:
+    def __init__(self, allow_private_hosts: bool = False, *, fetcher: Fetcher | None = None) -> None:
+        self._fetcher = fetcher or Fetcher(allow_private_hosts)
+        # Few threads: each one competes with the event loop for the interpreter.
+        self._parsers = ThreadPoolExecutor(2, "definable-research-parse")
+
+    async def read(self, hit: SearchResult) -> Page:
+        off_loop = asyncio.get_running_loop().run_in_executor
+        if hit.content and not hit.content.isspace():
+            page = await off_loop(self._parsers, parse_text, hit.content, hit.url, hit.title)
+        else:
+            page = await off_loop(self._parsers, _parse, await self._fetcher.fetch(hit.url))
+        return replace(
+            page,
+            url=clean_url(page.url),
+            title=page.title or one_line(hit.title),
+            published=page.published or parse_date(hit.published),
+        )
+
+    async def aclose(self) -> None:
+        await self._fetcher.aclose()
+
+
+def _parse(download: Download) -> Page:
+    return parse_bytes(download.body, download.url, media_type=download.media_type, charset=download.charset)

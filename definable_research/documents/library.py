@@ -1,0 +1,59 @@
+"""The user's documents as a search provider and a reader."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TypeVar
+
+from definable_research.core.errors import ConfigurationError
+from definable_research.core.pages import Hits, Page, SearchResult
+from definable_research.documents.catalogue import Catalogue
+from definable_research.documents.folders import resolve
+from definable_research.documents.texts import LangChainDocument, gather
+
+T = TypeVar("T")
+Item = str | os.PathLike[str] | SearchResult | LangChainDocument
+
+
+class DocumentLibrary:
+    """Files, folders and texts, indexed at the first search and brought up to date at each later one.
+
+    The index is in memory, unless `cache_dir` names a folder to keep it in.
+    """
+
+    def __init__(self, items: Item | Iterable[Item], *, cache_dir: str | Path | None = None) -> None:
+        given = [items] if isinstance(items, str | os.PathLike | SearchResult | LangChainDocument) else list(items)
+        if not given:
+            raise ConfigurationError("documents: none were given")
+        roots = [resolve(item) for item in given if isinstance(item, str | os.PathLike)]
+        texts = gather(item for item in given if not isinstance(item, str | os.PathLike))
+        self._catalogue = Catalogue(roots, texts, Path(cache_dir).expanduser().absolute() if cache_dir else None)
+
+    async def search(self, query: str, max_results: int = 10) -> Hits:
+        """One hit for each matching document, best first, with the files that could not be read as `failures`."""
+        return await _in_thread(lambda: self._catalogue.search(query, max_results))
+
+    async def read(self, hit: SearchResult) -> Page:
+        """The text as it was indexed. No address can make this open a file."""
+        return await _in_thread(lambda: self._catalogue.page(hit.url))
+
+    async def aclose(self) -> None:
+        await _in_thread(self._catalogue.close)
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, whose threads the loop and the interpreter would wait for when they end."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:  # noqa: BLE001 (the caller gets it)
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="definable-research-documents", daemon=True).start()
+    return await asyncio.wrap_future(future)

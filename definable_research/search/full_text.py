@@ -24,7 +24,6 @@ class Tavily(HttpProvider):
             "include_domains": self.scope.include_domains,
             "exclude_domains": self.scope.exclude_domains,
             "start_date": self.scope.since and self.scope.since.isoformat(),
-            "language": self.scope.language,
         }
         found = rows(await self.post("/search", body), "results")
         return hits(

@@ -86,8 +86,8 @@ class HttpProvider(Provider):
             code = _curl().CurlECode(error.code)
             if code.name == "FILESIZE_EXCEEDED":
                 raise SearchError(f"the reply is larger than {MAX_REPLY_BYTES // 10**6} MB") from None
-            reason = code.name.lower().replace("_", " ")
-            raise TransientError(f"cannot reach {urlsplit(url).hostname} ({reason}); is the network up?") from None
+            cause = f"cannot reach {urlsplit(url).hostname} ({code.name.lower().replace('_', ' ')})"
+            raise TransientError(f"{cause}; is the network up?" if "COULDNT" in code.name else cause) from None
         if response.status_code != 200:
             raise self._failure(response)
         return response.content
@@ -117,7 +117,7 @@ def _open_session(connections: int) -> "AsyncSession[Response]":
         max_clients=connections,
         allow_redirects=False,  # a key must reach no address but the configured one
         discard_cookies=True,
-        timeout=None,
+        timeout=0,  # none: the limit in `_send` covers the wait for a connection too
         curl_options={CurlOpt.MAXFILESIZE_LARGE: MAX_REPLY_BYTES},
     )
 

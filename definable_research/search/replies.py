@@ -86,5 +86,5 @@ def is_web_address(url: str) -> bool:
 def quotable(text: str, *secrets: str | None) -> str:
     """Someone else's error text, made short and free of keys. Some services echo the key that they reject."""
     for secret in filter(None, secrets):
-        text = text.replace(secret, "***")
+        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
     return shorten(_KEY_SHAPED.sub("***", one_line(text[: 10 * _MAX_CAUSE_CHARS])), _MAX_CAUSE_CHARS)

@@ -1,6 +1,7 @@
 """Web search APIs that return links and snippets."""
 
 import re
+from functools import partial
 from typing import Any
 
 from definable_research.core.errors import ConfigurationError, ResearchError, SearchError
@@ -67,6 +68,8 @@ class Google(HttpProvider):
         return hits(found, url="link", title="title", snippet="snippet")
 
     def refusal(self, status: int, cause: str) -> ResearchError:
+        if status < 400:
+            return super().refusal(status, cause)
         return ConfigurationError(
             f"refused ({cause}). Google announced the end of its Custom Search JSON API for 2027-01-01. "
             "If api_key and cse_id are right, use serpapi or serper for Google's results, "
@@ -121,15 +124,20 @@ class Brave(HttpProvider):
 
     async def find(self, query: str, count: int) -> list[SearchResult]:
         scope = self.scope
-        params = {
-            "q": scope.with_sites(query),
-            "count": count,
-            "freshness": scope.period and f"p{scope.period[0]}",
+        params = {"q": scope.with_sites(query), "count": count, "freshness": scope.period and f"p{scope.period[0]}"}
+        locale = {
             "country": scope.region and scope.region.upper(),
             # Brave has its own codes for these three.
             "search_lang": {"ja": "jp", "pt": "pt-br", "zh": "zh-hans"}.get(scope.language or "", scope.language),
         }
-        found = rows(await self.get("/res/v1/web/search", params), "web.results", omitted_when_empty=True)
+        ask = partial(self.get, "/res/v1/web/search")
+        try:
+            reply = await ask(params | locale)
+        except SearchError as error:
+            if not (str(error).startswith("HTTP 422") and any(locale.values())):
+                raise
+            reply = await ask(params)  # it refuses a country or language that it does not cover
+        found = rows(reply, "web.results", omitted_when_empty=True)
         return [
             hit(
                 dig(row, "url"),

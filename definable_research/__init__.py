@@ -1,1 +1,66 @@
-"""Deep research for any agent."""
+"""Deep research for any agent: cited, verbatim evidence within a token budget."""
+
+from definable_research.agent import Agent
+from definable_research.core.chat import Message, ModelRequest, Tool, ToolCall
+from definable_research.core.config import DeepResearchConfig
+from definable_research.core.errors import ConfigurationError, ModelError, ResearchError, SearchError
+from definable_research.core.events import (
+    DeepResearchCompletedEvent,
+    DeepResearchProgressEvent,
+    DeepResearchStartedEvent,
+    ResearchEvent,
+)
+from definable_research.core.pages import SearchResult
+from definable_research.core.protocols import Model, SearchProvider
+from definable_research.core.results import (
+    CKU,
+    Contradiction,
+    Evidence,
+    Fact,
+    Failure,
+    ResearchMetrics,
+    ResearchResult,
+    SourceInfo,
+    TopicGap,
+)
+from definable_research.core.usage import Usage
+from definable_research.layer import link_citations
+from definable_research.models.anthropic import AnthropicChat
+from definable_research.models.openai import OpenAIChat
+from definable_research.research import DeepResearch
+from definable_research.search import create_search_provider
+
+__all__ = [
+    "CKU",
+    "Agent",
+    "AnthropicChat",
+    "ConfigurationError",
+    "Contradiction",
+    "DeepResearch",
+    "DeepResearchCompletedEvent",
+    "DeepResearchConfig",
+    "DeepResearchProgressEvent",
+    "DeepResearchStartedEvent",
+    "Evidence",
+    "Fact",
+    "Failure",
+    "Message",
+    "Model",
+    "ModelError",
+    "ModelRequest",
+    "OpenAIChat",
+    "ResearchError",
+    "ResearchEvent",
+    "ResearchMetrics",
+    "ResearchResult",
+    "SearchError",
+    "SearchProvider",
+    "SearchResult",
+    "SourceInfo",
+    "Tool",
+    "ToolCall",
+    "TopicGap",
+    "Usage",
+    "create_search_provider",
+    "link_citations",
+]

@@ -14,6 +14,7 @@ class SearchResult:
     content: str | None = field(default=None, repr=False)
     """The page's full text. With it, the page is not fetched."""
     published: date | str | None = None
+    trust: float | None = None
 
 
 class Hits(list[SearchResult]):
@@ -48,6 +49,8 @@ class Page:
     author: str | None = None
     collection: str = ""
     """The manual or folder that it is part of, whose subject its pages take for granted."""
+    trust: float | None = None
+    """The user's rating, from 0 to 1. An unrated page counts as 0.5."""
 
     @property
     def text(self) -> str:

@@ -21,6 +21,12 @@ class SourceInfo(Record):
     title: str
     published: date | None = None
     author: str | None = None
+    collection: str = ""
+    """For a local document, the manual or folder that it is part of."""
+    private: bool = False
+    """Whether it is one of the user's own documents."""
+    trust: float | None = None
+    """The user's rating of it, where a rule gives one."""
     relevance_score: float
     fact_count: int
 

@@ -53,15 +53,16 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
 
 
 def _salvage(data: dict[str, Any], shape: type[ReplyT]) -> ReplyT | None:
-    """Validate, dropping each list item or field that is at fault."""
+    """Validate, dropping the innermost value at fault until the rest passes."""
     while True:
         try:
             return shape.model_validate(data)
         except ValidationError as error:
-            field, *inside = error.errors()[0]["loc"]
-            if field not in data:
+            fault = error.errors()[0]
+            path = fault["loc"][:-1] if fault["type"] == "missing" else fault["loc"]
+            if not path:
                 return None
-            if inside and isinstance(inside[0], int):
-                del data[str(field)][inside[0]]
-            else:
-                del data[str(field)]
+            holder: Any = data
+            for step in path[:-1]:
+                holder = holder[step]
+            del holder[path[-1]]

@@ -1,0 +1,199 @@
+"""Searching and reading without barriers: a page is requested when its search returns."""
+
+import asyncio
+import statistics
+import time
+from collections.abc import AsyncIterator, Coroutine
+from dataclasses import dataclass, field
+from typing import Any
+
+from definable_research.core.errors import ConfigurationError, RefusedError
+from definable_research.core.pages import Block, Hits, Page, SearchResult
+from definable_research.core.text import one_line
+from definable_research.core.urls import clean_url, url_key
+from definable_research.engine.hits import hit_signals
+from definable_research.engine.probes import Probe
+from definable_research.engine.queries import is_repeat, to_query
+from definable_research.engine.ranking import weigh
+from definable_research.engine.run import Corpus, Parts, Run
+from definable_research.engine.sources import Source
+from definable_research.engine.weights import HITS
+
+RESULTS_PER_SEARCH = 10
+MIN_PROMISE = 0.02
+KEY_PROMISE = 0.25  # a hit this promising is worth waiting for
+# How long a wave waits for a page: seconds at least, and times the median of the pages that have come.
+PATIENCE = (0.9, 1.8)
+KEY_PATIENCE = (3.0, 5.0)
+
+
+@dataclass(eq=False)
+class Lead:
+    """A hit, which may become a source."""
+
+    hit: SearchResult
+    corpus: Corpus
+    ranks: dict[str, int] = field(default_factory=dict)
+    promise: float = 0.0
+    wanted: bool = False
+    requested_at: float | None = None
+
+
+class Gatherer:
+    """Owns every task of a run, so that closing it leaves nothing behind."""
+
+    def __init__(self, run: Run, parts: Parts) -> None:
+        self._run, self._corpora = run, parts.corpora
+        self._search_slots = asyncio.Semaphore(run.config.limits.parallel_searches)
+        self._read_slots = asyncio.Semaphore(run.config.parallel_reads)
+        self._asked: list[tuple[Probe, Corpus]] = []
+        self._leads: dict[str, Lead] = {}
+        self._tasks: dict[asyncio.Task[Any], Lead | str] = {}
+        self._latencies: list[float] = []
+        self._failed_reads = 0
+        self.sources: dict[str, Source] = {}
+        self.pages_left = run.config.limits.max_sources
+        self.answered_waves: set[int] = set()
+        """The waves in which some search worked."""
+
+    def spawn(self, work: Coroutine[Any, Any, Any], about: Lead | str = "") -> asyncio.Task[Any]:
+        task = asyncio.create_task(work)
+        self._tasks[task] = about
+        return task
+
+    def is_new(self, query: str) -> bool:
+        probe = Probe(query, self._run.language)
+        return bool(probe.terms) and not any(is_repeat(probe, asked) for asked, _ in self._asked)
+
+    def search(self, text: str, pages: int, *, private: bool = False) -> dict[Corpus, asyncio.Task[list[SearchResult]]]:
+        """Search each corpus that may see the query and has not yet, and read up to `pages` of the best hits."""
+        query = Probe(to_query(text, self._run.language), self._run.language)
+        corpora = [corpus for corpus in self._corpora if corpus.private or not private]
+        tasks = {}
+        for corpus in corpora:
+            if query.terms and not any(where is corpus and is_repeat(query, asked) for asked, where in self._asked):
+                self._asked.append((query, corpus))
+                tasks[corpus] = self.spawn(self._search(corpus, query, -(-pages // len(corpora))), query.text)
+        return tasks
+
+    async def _search(self, corpus: Corpus, query: Probe, pages: int) -> list[SearchResult]:
+        run = self._run
+        try:
+            async with self._search_slots:
+                run.meter.searches += 1
+                found = await corpus.provider.search(query.text, RESULTS_PER_SEARCH)
+        except ConfigurationError:
+            raise
+        except Exception as error:  # noqa: BLE001  (a user's own provider may raise anything)
+            run.fail("search", query.text, str(error) or type(error).__name__)
+            return []
+        for reason in found.failures if isinstance(found, Hits) else ():
+            run.fail("search", query.text, reason)
+        self.answered_waves.add(run.wave)
+        hits = list(found)[: RESULTS_PER_SEARCH * 3]
+        promises = weigh(hit_signals(hits, query, Probe(run.plan.question, run.language), run.language), HITS)
+        leads = []
+        for place, promise in promises.items():
+            lead = self._leads.setdefault(url_key(hits[place].url), Lead(hits[place], corpus))
+            lead.ranks.setdefault(query.text, place)
+            lead.promise += promise
+            if promise >= MIN_PROMISE:
+                leads.append(lead)
+        for lead in leads[:pages]:
+            self._want(lead)
+        return hits
+
+    @property
+    def unread(self) -> list[Lead]:
+        """Hits that were passed over, best first."""
+        return sorted((lead for lead in self._leads.values() if not lead.wanted), key=lambda lead: -lead.promise)
+
+    def read_more(self, pages: int, min_promise: float = MIN_PROMISE) -> None:
+        for lead in self.unread[: max(pages, 0)]:
+            if lead.promise >= min_promise:
+                self._want(lead)
+
+    def _want(self, lead: Lead) -> None:
+        if not lead.wanted and self.pages_left > 0:
+            lead.wanted = True
+            self.pages_left -= 1
+            self.spawn(self._read(lead), lead)
+
+    async def _read(self, lead: Lead) -> bool:
+        run = self._run
+        try:
+            async with self._read_slots:
+                lead.requested_at = time.monotonic()
+                page = await lead.corpus.reader.read(lead.hit)
+        except ConfigurationError:
+            raise
+        except Exception as error:  # noqa: BLE001  (no page is worth the run)
+            self._give_up(lead, str(error) or type(error).__name__, use_snippet=not isinstance(error, RefusedError))
+            self._failed_reads += 1
+            if self._failed_reads <= run.config.limits.max_sources:
+                self.pages_left += 1
+                self.read_more(1)
+            return False
+        source = await asyncio.to_thread(Source, page, run.language, private=lead.corpus.private)
+        self._latencies.append(time.monotonic() - lead.requested_at)
+        self._keep(source, lead)
+        return True
+
+    def _give_up(self, lead: Lead, reason: str, *, use_snippet: bool) -> None:
+        hit = lead.hit
+        self._run.fail("read", clean_url(hit.url), reason)
+        if use_snippet and (snippet := one_line(hit.snippet)):
+            page = Page(clean_url(hit.url), hit.title, (Block(snippet),), trust=hit.trust)
+            self._keep(Source(page, self._run.language, private=lead.corpus.private, snippet_only=True), lead)
+
+    def _keep(self, source: Source, lead: Lead) -> None:
+        key = url_key(source.url)
+        source.ranks, source.wave = lead.ranks, self._run.wave
+        self._leads.setdefault(key, lead).wanted = True  # a redirect's target needs no second read
+        known = self.sources.get(key)
+        if not known or (not source.snippet_only and (known.snippet_only or not known.wave)):
+            self.sources[key] = source
+
+    @property
+    def pages_read(self) -> list[Source]:
+        return [source for source in self.sources.values() if source.wave and not source.snippet_only]
+
+    @property
+    def awaits_key_page(self) -> bool:
+        return any(self._due(about, patient=True) > time.monotonic() for about in self._tasks.values())
+
+    async def arrivals(self, *, patient: bool = False) -> AsyncIterator[str]:
+        """Tell of each search and page as it comes, until only stragglers are left. Those go on loading."""
+        while self._tasks:
+            for task in [task for task in self._tasks if task.done()]:
+                about = self._tasks.pop(task)
+                outcome = task.result()  # a wrong key or setting surfaces here
+                if isinstance(about, Lead):
+                    yield f"{'Read' if outcome else 'Could not read'} {clean_url(about.hit.url)}"
+                elif about:
+                    yield f"Searched for {about}"
+            due = max((self._due(about, patient) for about in self._tasks.values()), default=0)
+            if (seconds := min(due - time.monotonic(), self._run.seconds_left)) <= 0:
+                return
+            await asyncio.wait(self._tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+
+    def _due(self, about: Lead | str, patient: bool) -> float:
+        """When to stop waiting. Only a web page is ever left behind, and only once another has come."""
+        if isinstance(about, str) or about.corpus.private or not self._latencies:
+            return float("inf")
+        least, times = KEY_PATIENCE if patient and about.promise >= KEY_PROMISE else PATIENCE
+        return (about.requested_at or time.monotonic()) + max(least, times * statistics.median(self._latencies))
+
+    async def aclose(self) -> None:
+        """Cancel and list whatever is still out."""
+        tasks, self._tasks = self._tasks, {}
+        reason = (
+            "no reply before the deadline" if self._run.seconds_left <= 0 else "too slow: the run went on without it"
+        )
+        for task, about in tasks.items():
+            if task.cancel() and about:
+                if isinstance(about, Lead):
+                    self._give_up(about, reason, use_snippet=True)
+                else:
+                    self._run.fail("search", about, reason)
+        await asyncio.gather(*tasks, return_exceptions=True)

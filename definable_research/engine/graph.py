@@ -1,0 +1,132 @@
+"""Sources, facts and entities in one graph. Repeats merge; a fact and its denial never do."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from definable_research.engine.claims import Claim, Verdict, compare, read_claim
+from definable_research.engine.plans import Topic
+from definable_research.engine.signals import mention
+from definable_research.engine.sources import Sentence, Source
+from definable_research.engine.wording import NOT
+
+COMPARISONS = 6  # each sentence meets only its nearest facts, so that the work grows in step with the input
+_POSTINGS = 40
+
+Pair = frozenset[Sentence]
+
+
+@dataclass(eq=False)
+class Finding:
+    """One fact, and every sentence that states it."""
+
+    sentences: list[Sentence]
+    value: float
+    """The chance that it is needed, against the best finding for its topic."""
+    topic: Topic
+    rivals: dict["Finding", str] = field(default_factory=dict, repr=False)
+    """The findings that contradict it, each with the reason."""
+
+    @property
+    def lead(self) -> Sentence:
+        return self.sentences[0]
+
+    @property
+    def source(self) -> Source:
+        return self.sentences[0].source
+
+    @cached_property
+    def echoes(self) -> list[Source]:
+        """The other sources that state it."""
+        return list(dict.fromkeys(sentence.source for sentence in self.sentences))[1:]
+
+
+class Judge:
+    """Compares sentences, once each. The model's rulings settle the pairs that code leaves in doubt."""
+
+    def __init__(self) -> None:
+        self.rulings: dict[Pair, Verdict] = {}
+        self._claims: dict[Sentence, Claim] = {}
+
+    def claim(self, sentence: Sentence) -> Claim:
+        if sentence not in self._claims:
+            source = sentence.source
+            title = f"{source.page.collection} {source.title}".strip()
+            subject = " > ".join(filter(None, [title, sentence.block.section]))
+            self._claims[sentence] = read_claim(sentence.text, source.language, subject)
+        return self._claims[sentence]
+
+    def compare(self, a: Sentence, b: Sentence) -> Verdict:
+        pair = frozenset((a, b))
+        if pair not in self.rulings:
+            self.rulings[pair] = compare(self.claim(a), self.claim(b))
+        return self.rulings[pair]
+
+    def may_merge(self, a: Sentence, b: Sentence) -> bool:
+        """Whatever a model says, sentences that differ in a value or a denial stay apart."""
+        claims = self.claim(a), self.claim(b)
+        values = {(frozenset(q.key for q in claim.quantities), claim.frame.count(NOT)) for claim in claims}
+        return len(values) == 1
+
+
+class KnowledgeGraph:
+    """Edges run from a source to its facts, from a fact to the entities it names, and from an entity to its page."""
+
+    def __init__(self, ranked: Mapping[Sentence, tuple[float, Topic]], judge: Judge) -> None:
+        import networkx
+
+        self.findings: list[Finding] = []
+        """Best first."""
+        self.finding_of: dict[Sentence, Finding] = {}
+        self.doubts: dict[Pair, float] = {}
+        """Pairs that only a model can rule on, with how alike they are."""
+        self._judge = judge
+        self._by_term: dict[str, list[Finding]] = defaultdict(list)
+        self._ruled: dict[Sentence, list[Sentence]] = defaultdict(list)
+        for (a, b), verdict in judge.rulings.items():
+            if verdict.relation in ("same", "conflict"):
+                self._ruled[a].append(b)
+                self._ruled[b].append(a)
+        for sentence, (value, topic) in ranked.items():
+            self._add(sentence, value, topic)
+
+        self._graph: networkx.DiGraph[Source | Finding | frozenset[str]] = networkx.DiGraph()
+        self.sources = list(dict.fromkeys(finding.source for finding in self.findings))
+        self._graph.add_edges_from((source.subject.terms, source) for source in self.sources)
+        for finding in self.findings:
+            self._graph.add_edge(finding.source, finding)
+            about = [source.subject.terms for source in self.sources if mention(finding.lead, source) > 0.7]
+            self._graph.add_edges_from((finding, entity) for entity in [*finding.lead.names, *about])
+
+    def _add(self, sentence: Sentence, value: float, topic: Topic) -> None:
+        terms = self._judge.claim(sentence).terms
+        shared = Counter(finding for term in sorted(terms) for finding in self._by_term[term][:_POSTINGS])
+        near = [finding for finding, count in shared.most_common(COMPARISONS) if count * 4 >= min(len(terms), 12)]
+        near += [self.finding_of[other] for other in self._ruled[sentence] if other in self.finding_of]
+        verdicts = {finding: self._judge.compare(finding.lead, sentence) for finding in near}
+        twin = next((finding for finding, verdict in verdicts.items() if verdict.relation == "same"), None)
+        if twin:
+            twin.sentences.append(sentence)
+            self.finding_of[sentence] = twin
+            return
+        finding = self.finding_of[sentence] = Finding([sentence], value, topic)
+        self.findings.append(finding)
+        for term in terms:
+            self._by_term[term].append(finding)
+        for other, verdict in verdicts.items():
+            if other.source is sentence.source:
+                continue  # a page that seems to contradict itself is nearly always listing cases
+            if verdict.relation == "conflict":
+                finding.rivals[other] = other.rivals[finding] = verdict.reason
+            elif verdict.relation == "doubtful":
+                self.doubts[frozenset((other.lead, sentence))] = verdict.closeness
+
+    def bridge_to(self, source: Source) -> Finding | None:
+        """The best fact from elsewhere that names this page's subject: the link before it in a chain."""
+        naming = self._graph.predecessors(source.subject.terms)
+        return next((node for node in naming if isinstance(node, Finding) and node.source is not source), None)
+
+    def open_entities(self, finding: Finding) -> Iterator[tuple[frozenset[str], str]]:
+        """The names in a fact that no page has been read about."""
+        return ((terms, name) for terms, name in finding.lead.names.items() if not self._graph.out_degree(terms))

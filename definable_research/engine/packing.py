@@ -1,0 +1,101 @@
+"""The most evidence that fits in a budget."""
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from definable_research.engine.graph import Finding, KnowledgeGraph
+from definable_research.engine.plans import Topic
+from definable_research.engine.sources import Source
+
+MIN_VALUE = 0.002  # below this, spare budget is better left unspent
+TOPIC_SHARE = 0.05  # what a topic's first fact is worth at least
+TOPIC_FATIGUE = 0.05
+SOURCE_FATIGUE = 0.03
+_LEANS_BACK = re.compile(r"(?:This|These|That|Those|Such|However|But|Instead|Otherwise|Thus|Therefore|Hence)\b")
+
+
+def choose(
+    graph: KnowledgeGraph,
+    budget: int,
+    cost: Callable[[Finding], int],
+    header_cost: Callable[[Source], int],
+    min_value: float = MIN_VALUE,
+) -> list[Finding]:
+    """Take findings by worth per token, in order. Each lowers the worth of those that are like it."""
+    basket = _Basket(graph, cost, header_cost)
+    candidates = [finding for finding in graph.findings if finding.value >= min_value]
+    place = {finding: index for index, finding in enumerate(candidates)}
+    queue = [(-basket.worth(finding), place[finding]) for finding in candidates]
+    heapq.heapify(queue)
+    while queue:
+        _, index = heapq.heappop(queue)
+        finding = candidates[index]
+        if finding in basket.chosen or basket.spent + basket.price(finding) > budget:
+            continue
+        # Worth falls as the basket fills, so it is checked again only when a finding comes up.
+        if queue and -(worth := basket.worth(finding)) > queue[0][0]:
+            heapq.heappush(queue, (-worth, index))
+            continue
+        opened = basket.take(finding)
+        for other in candidates if opened else ():
+            if other.source in opened and other not in basket.chosen:  # its header is now paid for
+                heapq.heappush(queue, (-basket.worth(other), place[other]))
+    return list(basket.chosen)
+
+
+class _Basket:
+    def __init__(
+        self, graph: KnowledgeGraph, cost: Callable[[Finding], int], header_cost: Callable[[Source], int]
+    ) -> None:
+        self._graph, self._cost, self._header_cost = graph, cost, header_cost
+        self.chosen: dict[Finding, None] = {}
+        self.spent = 0
+        self._topics: Counter[Topic] = Counter()
+        self._sources: Counter[Source] = Counter()
+        self._likeness: dict[Finding, tuple[int, float]] = {}
+        self._first_of_topic = {finding.topic: finding for finding in reversed(graph.findings)}
+
+    def _bundle(self, finding: Finding) -> list[Finding]:
+        """The finding, and those that it would mislead or puzzle without."""
+        bundle = [finding, *list(finding.rivals)[:2]]
+        before = finding.lead.neighbour(-1)
+        if before and before.block is finding.lead.block and _LEANS_BACK.match(finding.lead.text):
+            bundle += filter(None, [self._graph.finding_of.get(before)])
+        return [member for member in dict.fromkeys(bundle) if member not in self.chosen]
+
+    def price(self, finding: Finding) -> int:
+        bundle = self._bundle(finding)
+        unopened = {member.source for member in bundle if not self._sources[member.source]}
+        return sum(map(self._cost, bundle)) + sum(map(self._header_cost, unopened))
+
+    def worth(self, finding: Finding) -> float:
+        value = finding.value
+        if self._first_of_topic[finding.topic] is finding and not self._topics[finding.topic]:
+            value = max(value, min(TOPIC_SHARE, value * 5))
+        value *= (1 - self._repeats(finding)) ** 2
+        value /= (1 + TOPIC_FATIGUE * self._topics[finding.topic]) * (
+            1 + SOURCE_FATIGUE * self._sources[finding.source]
+        )
+        return value / (self.price(finding) + 10)
+
+    def _repeats(self, finding: Finding) -> float:
+        """How much of it some chosen finding already says, beyond what any two on one subject share."""
+        checked, most = self._likeness.get(finding, (0, 0.0))
+        terms = finding.lead.terms
+        for other in list(self.chosen)[checked : checked + 200]:
+            most = max(most, len(terms & other.lead.terms) / len(terms))
+        self._likeness[finding] = len(self.chosen), most
+        return max(most - 0.5, 0) * 1.7
+
+    def take(self, finding: Finding) -> set[Source]:
+        """Add the finding with its bundle, and return the sources that this opens."""
+        self.spent += self.price(finding)
+        bundle = self._bundle(finding)
+        opened = {member.source for member in bundle if not self._sources[member.source]}
+        for member in bundle:
+            self.chosen[member] = None
+            self._topics[member.topic] += 1
+            self._sources[member.source] += 1
+        return opened

@@ -1,0 +1,71 @@
+"""What one run is given, and what it has learnt so far. Nothing here is shared between runs."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from definable_research.core.chat import Message
+from definable_research.core.config import DeepResearchConfig
+from definable_research.core.language import Language, detect
+from definable_research.core.protocols import Model, Reader, SearchProvider
+from definable_research.core.results import Failure, ResearchResult
+from definable_research.core.text import one_line, shorten
+from definable_research.engine.plans import Plan, Topic, plan_locally, standalone
+from definable_research.engine.queries import redact, to_query
+from definable_research.engine.spending import Meter
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Somewhere to search, and the way to read what is found there."""
+
+    provider: SearchProvider
+    reader: Reader
+    private: bool = False
+    """Its text must not shape a query to any corpus that is not."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    corpora: Sequence[Corpus]
+    planner: Model | None
+    compressor: Model | None
+
+
+@dataclass(frozen=True)
+class Request:
+    question: str
+    history: Sequence[Message] = ()
+    earlier: Sequence[ResearchResult] = ()
+    sub_questions: Sequence[str] = ()
+    """The caller's own plan."""
+
+
+@dataclass
+class Run:
+    config: DeepResearchConfig
+    language: Language
+    plan: Plan
+    meter: Meter
+    started: float = field(default_factory=time.monotonic)
+    wave: int = 1
+    novelty: list[float] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.started + self.config.limits.timeout - time.monotonic()
+
+    def fail(self, stage: str, target: str, reason: object) -> None:
+        failure = {"stage": stage, "target": one_line(target), "reason": shorten(redact(one_line(str(reason))), 500)}
+        self.failures.append(Failure.model_validate(failure))
+
+
+def begin(request: Request, config: DeepResearchConfig) -> Run:
+    """A run with a plan made by code, which a model may then replace."""
+    asked_before = [message.content for message in request.history if message.role == "user"][-10:]
+    language = detect(" ".join([request.question, *asked_before[-1:]]))
+    plan = plan_locally(standalone(request.question, asked_before, language), language)
+    if own := [query for text in request.sub_questions if (query := to_query(text, language))]:
+        plan.topics, plan.broad = [Topic(query, [query]) for query in dict.fromkeys(own)], True
+    return Run(config, language, plan, Meter())

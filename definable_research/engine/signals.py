@@ -1,0 +1,219 @@
+"""What can be seen of a sentence's worth to a question. ranking.py weighs these signals."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from heapq import nlargest
+from itertools import pairwise
+
+from definable_research.engine.probes import Probe
+from definable_research.engine.sources import Sentence, Source
+
+Signals = dict[str, float]
+
+ANCHORS = 12
+_FULL_STOPS = tuple('.!。！"”’)»')
+
+
+def _rarity(count: int, total: int) -> float:
+    """From 1 for a term in one sentence, down to nearly 0 for a term in all."""
+    return math.log((total + 2) / (count + 0.5)) / math.log((total + 2) / 1.5)
+
+
+def _held(weights: Mapping[str, float], terms: frozenset[str]) -> float:
+    return sum([weights[term] for term in terms.intersection(weights)])
+
+
+def _scaled(weights: Mapping[str, float], total: float) -> dict[str, float]:
+    return {term: weight / total for term, weight in weights.items()}
+
+
+def match_signals(
+    question: Probe, queries: Sequence[Probe], sources: Sequence[Source], per_source: int
+) -> dict[Sentence, Signals]:
+    """How each promising sentence, and its page, match the question and the planned queries."""
+    total = sum(len(source.sentences) for source in sources)
+    hints: Counter[str] = Counter()  # what the plan knows and the question does not say
+    for query in queries:
+        hints.update({term: weight / 4 for term, weight in query.weights.items() if term not in question.terms})
+    rare = {
+        term: weight * _rarity(sum(source.frequency[term] for source in sources), total) ** 2
+        for term, weight in question.weights.items()
+        if any(term in source.frequency for source in sources)
+    }
+    rare = _scaled(rare, sum(rare.values()))
+    signals: dict[Sentence, Signals] = {}
+    for source in sources:
+        signals |= _PageMatch(source, question, queries, hints, rare).signals(per_source)
+    return signals
+
+
+class _PageMatch:
+    def __init__(
+        self,
+        source: Source,
+        question: Probe,
+        queries: Sequence[Probe],
+        hints: Mapping[str, float],
+        rare: Mapping[str, float],
+    ) -> None:
+        self.source, self.question, self.queries, self.rare = source, question, queries, rare
+        # The title's terms, and terms that are all over the page, do not tell its sentences apart.
+        self.telling = _scaled(self._telling(question.weights), question.total)
+        self.hints = self._telling(hints)
+        self.shares = _scaled(question.weights, question.total)
+        self.matches = [_held(self.telling, sentence.terms) for sentence in source.sentences]
+        self.best_match = max(self.matches, default=0) or 1.0
+        self.named = source.subject.share_in(question.terms) ** 2
+        self.queried = max((source.subject.share_in(query.terms) ** 2 for query in queries), default=0)
+        self.periods = _periods(source) if question.years else []
+
+    def _telling(self, weights: Mapping[str, float]) -> dict[str, float]:
+        source = self.source
+        return {
+            term: weight
+            * _rarity(source.frequency[term], len(source.sentences))
+            * (0.3 if term in source.heading_terms else 1)
+            for term, weight in weights.items()
+            if term in source.frequency
+        }
+
+    def signals(self, count: int) -> dict[Sentence, Signals]:
+        source, question = self.source, self.question
+        candidates = nlargest(count, source.sentences, key=self._promise)
+        ranks = source.ranks
+        page = {
+            "title_in_question": self.named,
+            "title_in_query": self.queried,
+            "question_in_title": question.share_in(source.heading_terms),
+            "question_in_page": question.share_in(source.terms),
+            "question_in_best_sentence": max((_held(self.shares, s.setting) for s in candidates), default=0),
+            "query_in_page": max((query.share_in(source.terms) ** 2 for query in self.queries), default=0),
+            "rank_for_question": 1 / (1 + ranks[question.text]) if question.text in ranks else 0,
+            "rank_for_queries": math.log1p(sum(1 / (1 + ranks[q.text]) for q in self.queries if q.text in ranks)),
+            "best_rank": 1 / (1 + min(ranks.values(), default=2)),
+            "page_length": math.log(min(len(source.sentences), 300) + 1),
+        }
+        return {sentence: page | self._own(sentence) | self._dated(sentence) for sentence in candidates}
+
+    def _around(self, position: int) -> float:
+        return self.matches[position] if 0 <= position < len(self.matches) else 0.0
+
+    def _promise(self, sentence: Sentence) -> float:
+        """A cheap estimate that spares most of a long page the full treatment."""
+        at = sentence.position
+        section = _held(self.shares, self.source.section_terms[sentence.block.section] - self.source.heading_terms)
+        nearby = max(self._around(at - 1), self._around(at + 1))
+        dated = self.periods and min(self.question.years) <= self.periods[at] <= max(self.question.years)
+        hinted = _held(self.hints, sentence.terms) if self.hints else 0
+        return self.matches[at] + 0.4 * nearby + 0.5 * section + 0.2 * hinted + 0.15 * bool(dated) + 0.5 / (at + 1)
+
+    def _own(self, sentence: Sentence) -> Signals:
+        question, at, terms = self.question, sentence.position, sentence.terms
+        opening = float(at == 0)
+        return {
+            "question_in_sentence": _held(self.shares, terms),
+            "question_in_setting": _held(self.shares, sentence.setting),
+            "telling_terms": math.sqrt(self.matches[at]),
+            "best_on_page": self.matches[at] / self.best_match,
+            "rare_terms": _held(self.rare, terms),
+            "phrases": math.log1p(len(question.pairs.intersection(pairwise(sentence.stems)))),
+            "match_before": math.sqrt(self._around(at - 1)),
+            "match_after": math.sqrt(self._around(at + 1)),
+            "query_in_setting": max((query.share_in(sentence.setting) ** 2 for query in self.queries), default=0),
+            "hints": math.sqrt(_held(self.hints, terms)),
+            "subject_in_sentence": self.source.subject.share_in(terms),
+            "opening": opening,
+            "opening_of_named_page": opening * self.named,
+            "opening_of_queried_page": opening * self.queried,
+            "depth_in_page": math.log(min(at, 100) + 1),
+            "length": math.log(min(len(sentence.stems), 40)),
+            "fragment": float(not sentence.quote.endswith(_FULL_STOPS) and sentence.block.kind != "row"),
+            "new_names": math.log1p(min(sum(not name <= question.terms for name in sentence.names), 4)),
+            "has_year": float(bool(sentence.years)),
+        }
+
+    def _dated(self, sentence: Sentence) -> Signals:
+        if not (asked := self.question.years):
+            return {}
+        first, last, years = min(asked), max(asked), sentence.years
+        period = self.periods[sentence.position]
+        return {
+            "starts_period": float(first in years),
+            "within_period": float(any(first <= year <= last for year in years)),
+            "spans_period": float(bool(years) and min(years) <= first and last <= max(years)),
+            "near_period": 1 / (1 + abs(period - first)),
+            "follows_period": float(not years and first <= period <= last),
+        }
+
+
+def _periods(source: Source) -> list[int]:
+    """For each sentence, the year that the page was last talking about."""
+    periods, year = [], 0
+    for sentence in source.sentences:
+        year = sentence.years[0] if sentence.years else year
+        periods.append(year)
+    return periods
+
+
+def link_signals(question: Probe, shares: Mapping[Sentence, float]) -> dict[Sentence, Signals]:
+    """How each sentence connects to the best ones. The last link of a chain may share no word with the question."""
+    anchors = nlargest(ANCHORS, shares, key=shares.__getitem__)
+    strength = {anchor: math.sqrt(shares[anchor] / shares[anchors[0]]) for anchor in anchors}
+    unanswered = {term: weight for term, weight in question.weights.items() if term not in anchors[0].setting}
+    unanswered = _scaled(unanswered, sum(unanswered.values()) + 0.5)
+    sources = dict.fromkeys(sentence.source for sentence in shares)
+    strongest = {source: max((strength[a] for a in anchors if a.source is source), default=0) for source in sources}
+    # A page that the question names needs no link to explain why it is here.
+    unnamed = [source for source in sources if source.subject.share_in(question.terms) < 0.7]
+    pointed_at = {
+        source: max((strength[a] * mention(a, source) for a in anchors if a.source is not source), default=0)
+        for source in unnamed
+    }
+    answers = {source: _held(unanswered, source.terms) for source in unnamed}
+    naming: dict[frozenset[str], list[Sentence]] = {}
+    for anchor in anchors:
+        for name in _new_names(anchor, question):
+            naming.setdefault(name, []).append(anchor)
+
+    def signals(sentence: Sentence) -> Signals:
+        source = sentence.source
+        pointed = pointed_at.get(source, 0)
+        fills = _held(unanswered, sentence.setting)
+        targets = [(mention(sentence, other), other) for other in unnamed if other is not source]
+        sharers = [
+            strength[anchor]
+            for name in _new_names(sentence, question)
+            for anchor in naming.get(name, ())
+            if anchor.source is not source
+        ]
+        shared = max(sharers, default=0)
+        return {
+            "pointed_at": pointed,
+            "opening_pointed_at": pointed * (sentence.position == 0),
+            "fills_gap": fills,
+            "linked_and_fills_gap": max(pointed, shared) * fills,
+            "points_on": strongest[source] * max((level for level, _ in targets), default=0),
+            "points_to_gap": max((level * answers[other] for level, other in targets), default=0),
+            "points_to_strong_page": max((level * strongest[other] for level, other in targets), default=0),
+            "shares_name": shared,
+            "echoed": math.log1p(len(sharers)),
+            "strong_page": strongest[source],
+            "after_anchor": strength.get(sentence.neighbour(-1), 0),  # type: ignore[arg-type]
+            "before_anchor": strength.get(sentence.neighbour(1), 0),  # type: ignore[arg-type]
+        }
+
+    return {sentence: signals(sentence) for sentence in shares}
+
+
+def _new_names(sentence: Sentence, question: Probe) -> Iterable[frozenset[str]]:
+    return (name for name in sentence.names if question.terms.isdisjoint(name))
+
+
+def mention(sentence: Sentence, source: Source) -> float:
+    """How surely the sentence names the page's subject, from 0 to 1."""
+    subject = source.subject
+    if subject.terms.isdisjoint(sentence.terms) or subject.terms <= sentence.source.subject.terms:
+        return 0.0
+    share = subject.share_in(sentence.terms)
+    return share**3 * min(subject.total, 1) if share > 0.6 else 0.0

@@ -1,0 +1,123 @@
+"""A page that was read, split into the sentences and rows that can be quoted."""
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+
+from definable_research.core.language import Language, detect
+from definable_research.core.pages import Block, Page
+from definable_research.core.results import ResearchResult
+from definable_research.core.text import one_line, shorten
+from definable_research.engine.probes import YEAR, Probe, names, subject_of
+
+MAX_QUOTE_CHARS = 700
+MAX_TITLE_CHARS = 160
+# A page's own footnote marks would pass for our citations. An index, as in `rows[3] = 1`, is not one.
+_FOOTNOTE = re.compile(r"(?:(?<![\w\]])|(?=(?:\[\d+\])+(?:[.,;]|$))) ?(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*\])+(?![\w(])")
+
+
+@dataclass(eq=False)
+class Sentence:
+    source: "Source" = field(repr=False)
+    block: Block = field(repr=False)
+    position: int
+    quote: str
+    stems: list[str] = field(repr=False)
+    terms: frozenset[str] = field(repr=False)
+
+    @cached_property
+    def text(self) -> str:
+        """The quote as it is shown."""
+        if self.block.kind == "code":
+            return self.quote
+        whole_row = self.block.labelled and self.quote == self.block.text
+        return one_line(_FOOTNOTE.sub("", self.block.labelled if whole_row else self.quote))
+
+    @cached_property
+    def names(self) -> dict[frozenset[str], str]:
+        """Its proper names, by their terms."""
+        language = self.source.language
+        return {frozenset(language.terms(name)): name for name in names(self.text, language)}
+
+    @cached_property
+    def years(self) -> list[int]:
+        return [int(year) for year in YEAR.findall(self.quote)]
+
+    @cached_property
+    def setting(self) -> frozenset[str]:
+        """Its terms together with those of the headings above it."""
+        return self.terms | self.source.heading_terms | self.source.section_terms[self.block.section]
+
+    def neighbour(self, offset: int) -> "Sentence | None":
+        position = self.position + offset
+        return self.source.sentences[position] if 0 <= position < len(self.source.sentences) else None
+
+
+class Source:
+    """Terms are stemmed in the question's language, so that they can be compared with the question's."""
+
+    def __init__(self, page: Page, language: Language, *, private: bool, snippet_only: bool = False) -> None:
+        self.page, self.language, self.private, self.snippet_only = page, language, private, snippet_only
+        self.url = page.url
+        self.title = shorten(one_line(page.title), MAX_TITLE_CHARS)
+        self.subject = Probe(subject_of(self.title), language)
+        self.heading_terms = frozenset(language.terms(f"{self.title} {page.collection}"))
+        self.section_terms = {name: frozenset(language.terms(name)) for name in {b.section for b in page.blocks}}
+        self.own_language = detect(" ".join(block.text for block in page.blocks[:30]))
+        self.ranks: dict[str, int] = {}
+        """Its place in the results of each query that found it, from 0."""
+        self.wave = 0
+        """The wave that read it, or 0 for what an earlier turn quoted."""
+        self.sentences: list[Sentence] = []
+        for block, quote in self._quotes():
+            stems = language.terms(block.labelled if block.labelled and quote == block.text else quote)
+            if stems:
+                self.sentences.append(Sentence(self, block, len(self.sentences), quote, stems, frozenset(stems)))
+        self.frequency = Counter(chain.from_iterable(sentence.terms for sentence in self.sentences))
+        self.terms = self.heading_terms.union(self.frequency, *self.section_terms.values())
+        self.length = sum(len(block.labelled or block.text) for block in page.blocks)
+
+    def _quotes(self) -> Iterator[tuple[Block, str]]:
+        seen = {self.title}
+        for block in self.page.blocks:
+            if block.kind == "heading":
+                continue
+            whole = block.kind in ("row", "code") and len(block.text) <= MAX_QUOTE_CHARS
+            for sentence in [block.text] if whole else self.own_language.sentences(block.text):
+                pieces = [sentence] if len(sentence) <= MAX_QUOTE_CHARS else textwrap.wrap(sentence, MAX_QUOTE_CHARS)
+                for quote in pieces:
+                    if (key := f"{block.section}\n{quote}") not in seen and quote not in seen:
+                        seen.add(key)
+                        yield block, quote
+
+
+def recall(earlier: Sequence[ResearchResult], language: Language) -> list[Source]:
+    """The evidence of earlier turns, as pages that hold just what was quoted from them."""
+    cited = {source.url: source for result in earlier for source in result.sources}
+    quoted: dict[str, dict[str, Block]] = {}
+    for fact in (fact for result in earlier for fact in result.facts):
+        for evidence in fact.evidence:
+            if not evidence.snippet_only:
+                is_row = evidence is fact.evidence[0] and " | " in evidence.quote
+                quoted.setdefault(evidence.url, {})[evidence.quote] = Block(
+                    evidence.quote,
+                    kind="row" if is_row else "text",
+                    section=evidence.section,
+                    labelled=fact.content if is_row else "",
+                    location=evidence.location,
+                )
+    return [
+        Source(
+            Page(
+                url, info.title, tuple(quoted[url].values()), info.published, info.author, info.collection, info.trust
+            ),
+            language,
+            private=info.private,
+        )
+        for url, info in cited.items()
+        if url in quoted
+    ]

@@ -1,0 +1,124 @@
+"""What each wave searches for, and when there is no point in another."""
+
+import asyncio
+import math
+
+from definable_research.core.pages import SearchResult
+from definable_research.core.results import StopReason
+from definable_research.engine.coverage import FollowUp, find_gaps, hops, is_settled
+from definable_research.engine.gathering import Gatherer
+from definable_research.engine.knowledge import Knowledge
+from definable_research.engine.planning import plan_with_model
+from definable_research.engine.plans import Topic
+from definable_research.engine.probes import Probe, names
+from definable_research.engine.queries import is_repeat, is_short
+from definable_research.engine.run import Parts, Request, Run
+
+FIRST_WAVE_SHARE = 0.6
+SURVEY_WAVE_SHARE = 0.8
+SNIPPET_PATIENCE = 2.0  # seconds that the planner waits for the first search
+GOOD_ENOUGH = 0.03
+
+
+def _allowance(run: Run, gatherer: Gatherer) -> int:
+    """The pages that this wave may read. Some are held back, or later waves would have nothing to read."""
+    if run.wave == run.config.limits.max_waves:
+        return gatherer.pages_left
+    return math.ceil(gatherer.pages_left * (SURVEY_WAVE_SHARE if run.plan.broad else FIRST_WAVE_SHARE))
+
+
+async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gatherer) -> None:
+    plan, pages = run.plan, _allowance(run, gatherer)
+    held_back = gatherer.pages_left - pages
+
+    def search(query: str, count: int) -> list[asyncio.Task[list[SearchResult]]]:
+        if _is_known(query, run, request, gatherer):
+            return []
+        tasks = gatherer.search(query, max(count, 1))
+        return [task for corpus, task in tasks.items() if not corpus.private or len(parts.corpora) == 1]
+
+    if parts.planner and not request.sub_questions:
+        # An answer may quote the user's documents, which a plan for the web must not see.
+        mixed = len({corpus.private for corpus in parts.corpora}) > 1
+        roles = ("user",) if mixed else ("user", "assistant")
+        history = [message for message in request.history if message.role in roles and message.content]
+        hits: list[SearchResult] = []
+        if is_short(request.question) and not history and (first := search(plan.question, pages // 3)):
+            done, _ = await asyncio.wait(first, timeout=SNIPPET_PATIENCE)
+            hits = [hit for task in done for hit in task.result()]
+        local_topics = plan.topics
+
+        def on_topic(topic: Topic) -> None:
+            search(topic.queries[0], math.ceil(pages / 4) if gatherer.pages_left > held_back else 1)
+
+        await plan_with_model(run, parts.planner, request.question, history, hits, on_topic)
+        if plan.topics is not local_topics:
+            return
+    queries = [query for topic in plan.topics for query in topic.queries if query != plan.question]
+    if plan.broad:
+        for query in queries:
+            search(query, round(pages / len(queries)))
+        return
+    queries = queries or [name for name in names(plan.question, run.language) if " " in name][:2]
+    search(plan.question, max(pages - 1 - len(queries), pages // 2) if queries else pages - 1)
+    for query in queries:
+        search(query, min(pages // len(queries), 2))
+
+
+def _is_known(query: str, run: Run, request: Request, gatherer: Gatherer) -> bool:
+    """Whether an earlier turn's evidence already answers the query."""
+    probe = Probe(query, run.language)
+    for result in request.earlier:
+        answered = {fact.sub_question for fact in result.facts} - {gap.topic for gap in result.gaps}
+        if any(is_repeat(probe, Probe(question, run.language)) for question in answered):
+            return True
+    recalled = (sentence for source in gatherer.sources.values() if not source.wave for sentence in source.sentences)
+    return len(probe.terms) > 2 and any(probe.terms <= sentence.setting for sentence in recalled)
+
+
+def novelty(run: Run, knowledge: Knowledge) -> float:
+    """The share of this wave's facts that are new and good enough for the context.
+
+    A page's facts are its best few sentences: the long tail that any page has would drown the ratio.
+    """
+    best: dict[object, list[bool]] = {}
+    for sentence, finding in knowledge.graph.finding_of.items():
+        if sentence.source.wave == run.wave and len(facts := best.setdefault(sentence.source, [])) < 2:
+            is_new = all(other.source.wave == run.wave for other in finding.sentences)
+            facts.append(is_new and finding.value >= GOOD_ENOUGH)
+    flags = [flag for facts in best.values() for flag in facts]
+    return round(sum(flags) / len(flags), 3) if flags else 0.0
+
+
+def next_wave(run: Run, knowledge: Knowledge, gatherer: Gatherer) -> StopReason | None:
+    """Start the next wave, or say why there is none."""
+    plan, limits = run.plan, run.config.limits
+    gaps = find_gaps(plan, knowledge, knowledge.graph.findings)
+    saw_private = any(sentence.source.private for sentence in knowledge.advice.seen)
+    asked_by_model = knowledge.advice.missing or {}
+    follow_ups = [FollowUp(query, saw_private) for query in asked_by_model.values()]
+    if not plan.broad and not is_settled(plan, knowledge) and (gaps or knowledge.advice.missing is None):
+        follow_ups += hops(plan, knowledge, run.wave)
+    follow_ups += [FollowUp(topic.question, False) for topic in gaps]
+    follow_ups = [follow_up for follow_up in follow_ups if gatherer.is_new(follow_up.query)]
+    worked = run.wave in gatherer.answered_waves or not run.meter.searches
+    stops: dict[StopReason, bool] = {
+        "timeout": run.seconds_left <= 0,
+        "search_failed": bool(gaps) and not gatherer.answered_waves and not worked,
+        "covered": not gaps and not follow_ups,
+        "low_novelty": run.wave > 1 and worked and run.novelty[-1] < run.config.early_termination_threshold,
+        "max_waves": run.wave >= limits.max_waves,
+        "max_sources": gatherer.pages_left <= 0,
+        "no_new_queries": not follow_ups and not (knowledge.graph.findings and gatherer.unread),
+    }
+    if reason := next((reason for reason, applies in stops.items() if applies), None):
+        return reason
+    run.wave += 1
+    pages = _allowance(run, gatherer)
+    follow_ups = follow_ups[:pages]
+    for follow_up in follow_ups:
+        knowledge.followed.append(follow_up.query)
+        gatherer.search(follow_up.query, max(pages // len(follow_ups), 1), private=follow_up.private)
+    if not follow_ups:
+        gatherer.read_more(pages, 0)
+    return None

@@ -8,9 +8,9 @@ from pydantic import SecretStr
 
 from definable_research.core.errors import ConfigurationError
 from definable_research.core.protocols import SearchProvider
+from definable_research.core.scope import SearchScope
 from definable_research.search.function import FunctionSearch
 from definable_research.search.fusion import FusedSearch
-from definable_research.search.scope import SearchScope
 
 __all__ = ["FunctionSearch", "FusedSearch", "NamedProvider", "SearchScope", "create_search_provider", "provider_names"]
 

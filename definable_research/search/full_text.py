@@ -3,9 +3,9 @@
 from typing import Any
 
 from definable_research.core.pages import SearchResult
+from definable_research.core.scope import SearchScope
 from definable_research.search.http import HttpProvider
 from definable_research.search.replies import hits, rows
-from definable_research.search.scope import SearchScope
 
 
 class Tavily(HttpProvider):

@@ -10,10 +10,10 @@ from pydantic import SecretStr
 
 from definable_research.core.errors import ConfigurationError, SearchError
 from definable_research.core.pages import SearchResult
+from definable_research.core.scope import SearchScope
 from definable_research.core.text import one_line
 from definable_research.search.pacing import shared_limiter
 from definable_research.search.replies import is_web_address, quotable
-from definable_research.search.scope import SearchScope
 
 
 class Provider(ABC):

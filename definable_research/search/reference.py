@@ -8,10 +8,10 @@ from xml.etree.ElementTree import Element
 
 from definable_research.core.errors import ResearchError, SearchError
 from definable_research.core.pages import SearchResult
+from definable_research.core.scope import SearchScope
 from definable_research.core.text import one_line, shorten
 from definable_research.search.http import USER_AGENT, HttpProvider
 from definable_research.search.replies import dig, hit, rows, without_markup
-from definable_research.search.scope import SearchScope
 
 _SNIPPET_CHARS = 300
 _QUERY_SYNTAX = re.compile(r"""[-!"&()*+,/:;<=>?\[\\\]^{|}~]""")

@@ -6,9 +6,9 @@ from typing import Any
 
 from definable_research.core.errors import ConfigurationError, ResearchError, SearchError
 from definable_research.core.pages import SearchResult
+from definable_research.core.scope import SearchScope
 from definable_research.search.http import HttpProvider
 from definable_research.search.replies import dig, hit, hits, rows, without_markup
-from definable_research.search.scope import SearchScope
 
 
 class SearXNG(HttpProvider):

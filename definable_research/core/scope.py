@@ -13,6 +13,14 @@ _MAX_AGE_DAYS = 36_500
 _MAX_SITE_OPERATORS = 8  # engines cut long queries short
 
 
+def bare_domain(domain: str, setting: str = "this setting") -> str:
+    """The domain in lower case. `.gov` and `*.gov` mean `gov`, since subdomains always count."""
+    domain = str(domain).strip().lower().removeprefix("*.").strip(".")
+    if not _DOMAIN.fullmatch(domain):
+        raise ConfigurationError(f"{setting} takes bare domains such as 'example.org', with no scheme or path")
+    return domain
+
+
 @dataclass(frozen=True)
 class SearchScope:
     """A request to the search service. Each one honours a different part, so a hit may still fall outside it."""
@@ -28,10 +36,8 @@ class SearchScope:
     def __post_init__(self) -> None:
         for name in ("include_domains", "exclude_domains"):
             given = getattr(self, name)
-            domains = tuple(str(domain).lower() for domain in ([given] if isinstance(given, str) else given or ()))
-            if not all(map(_DOMAIN.fullmatch, domains)):
-                raise ConfigurationError(f"{name} takes bare domains such as 'example.org', with no scheme or path")
-            object.__setattr__(self, name, domains)
+            domains = [given] if isinstance(given, str) else given or ()
+            object.__setattr__(self, name, tuple(bare_domain(domain, name) for domain in domains))
         for name in ("language", "region"):
             if (code := getattr(self, name)) is not None:
                 if not re.fullmatch("[A-Za-z]{2}", str(code)):

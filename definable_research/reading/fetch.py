@@ -4,18 +4,18 @@ import asyncio
 import importlib
 from dataclasses import dataclass, field
 from email.message import Message
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from definable_research.core.errors import ReadError
 from definable_research.core.loops import LoopLocal
-from definable_research.core.text import one_line, shorten
 from definable_research.reading.guard import Resolver, SystemResolver, Target, public_addresses, target_of
 
 if TYPE_CHECKING:
-    from curl_cffi import AsyncCurl, AsyncSession, Response
+    from curl_cffi import Cookies, Response
 
-MAX_BYTES = 20_000_000
+    from definable_research.reading.connections import Connections
+
 MAX_REDIRECTS = 10
 PER_HOST = 8
 TIMEOUT = 8.0
@@ -56,30 +56,26 @@ class _Pool:
     def __init__(self) -> None:
         self.hosts: WeakValueDictionary[str, _Host] = WeakValueDictionary()
         self._turnstile = asyncio.Lock()
-        self._connections: AsyncCurl | None = None
+        self._connections: Connections | None = None
 
-    async def connections(self) -> "AsyncCurl":
+    async def connections(self) -> "Connections":
         """Lets one caller through for each turn of the loop, so that a burst of requests does not stall it."""
         async with self._turnstile:
             if self._connections is None:
-                curl = await asyncio.to_thread(importlib.import_module, "curl_cffi")
-                self._connections = curl.AsyncCurl()
+                module = await asyncio.to_thread(importlib.import_module, f"{__package__}.connections")
+                self._connections = module.Connections()
             await asyncio.sleep(0)
             return self._connections
 
     async def close(self) -> None:
         connections, self._connections = self._connections, None
         if connections:
-            await connections.close()
+            await connections.close()  # type: ignore[no-untyped-call]
 
 
 class Fetcher:
     def __init__(
-        self,
-        allow_private_hosts: bool = False,
-        *,
-        timeout: float = TIMEOUT,
-        resolve: Resolver | None = None
+        self, allow_private_hosts: bool = False, *, timeout: float = TIMEOUT, resolve: Resolver | None = None
     ) -> None:
         self._guarded, self._timeout = not allow_private_hosts, timeout
         self._resolve = resolve or SystemResolver()
@@ -97,25 +93,24 @@ class Fetcher:
         await (await self._pool.get()).close()
 
     async def _follow(self, url: str) -> Download:
-        cookies = None  # some sites set one on the way to their page; none outlives the download
+        cookies: dict[str, Cookies] = {}  # by host; some set one on the way to their page
         for _ in range(MAX_REDIRECTS + 1):
             target = target_of(url)
             addresses = await public_addresses(target.host, self._resolve) if self._guarded else []
-            response, cookies = await self._get_patiently(target, addresses, cookies)
+            response = await self._get_patiently(target, addresses, cookies)
             if response.status_code not in _REDIRECTS or not response.redirect_url:
                 return _download(target, response)
             url = response.redirect_url
         raise ReadError(f"more than {MAX_REDIRECTS} redirects")
 
-    async def _get_patiently(self, target: Target, addresses: list[str], cookies: Any) -> tuple["Response", Any]:
+    async def _get_patiently(self, target: Target, addresses: list[str], cookies: dict[str, "Cookies"]) -> "Response":
         pool = await self._pool.get()
         host = pool.hosts.setdefault(target.host, _Host())
         for pause in (*_RETRY_PAUSES, None):
             throttled = False
             await host.enter()
             try:
-                async with _session(await pool.connections(), target, addresses, cookies) as session:
-                    response = await _get(session, target)
+                response = await (await pool.connections()).get(target, addresses, cookies)
                 throttled = response.status_code == 429
             finally:
                 host.leave(throttled=throttled)
@@ -124,34 +119,7 @@ class Fetcher:
             if not throttled or pause is None or wait >= self._timeout:
                 break
             await asyncio.sleep(max(wait, pause))
-        return response, session.cookies
-
-
-def _session(connections: "AsyncCurl", target: Target, addresses: list[str], cookies: Any) -> "AsyncSession[Response]":
-    """A session for one request, because only a session can pin addresses. The connections are shared."""
-    from curl_cffi import AsyncSession, CurlOpt
-
-    options: dict[CurlOpt, Any] = {CurlOpt.PROTOCOLS_STR: "http,https", CurlOpt.MAXFILESIZE_LARGE: MAX_BYTES}
-    if addresses:
-        options[CurlOpt.PROXY] = ""  # a proxy would look the name up again
-    if addresses and target.host not in addresses:
-        pinned = ",".join(f"[{address}]" if ":" in address else address for address in addresses)
-        options[CurlOpt.RESOLVE] = [f"+{target.host}:{target.port}:{pinned}"]  # "+" lets the entry expire
-    return AsyncSession(
-        async_curl=connections, max_clients=1, impersonate="chrome", cookies=cookies, curl_options=options
-    )
-
-
-async def _get(session: "AsyncSession[Response]", target: Target) -> "Response":
-    from curl_cffi import CurlECode, CurlError
-
-    try:
-        return await session.get(target.url, allow_redirects=False, timeout=None)
-    except CurlError as error:
-        if error.code == CurlECode.FILESIZE_EXCEEDED:
-            raise ReadError(f"larger than {MAX_BYTES // 1_000_000} MB") from None
-        cause = str(error).removeprefix("Failed to perform, ").partition(" See https://curl.se")[0]
-        raise ReadError(shorten(one_line(cause), 200)) from None
+        return response
 
 
 def _download(target: Target, response: "Response") -> Download:

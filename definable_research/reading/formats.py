@@ -9,6 +9,7 @@ from pathlib import Path
 from definable_research.core.errors import ReadError
 from definable_research.core.pages import Page
 from definable_research.core.text import one_line, shorten
+from definable_research.reading.decoding import decode
 from definable_research.reading.quality import check
 
 MAX_FILE_BYTES = 200_000_000
@@ -40,11 +41,6 @@ SUFFIXES = frozenset(suffix for known in FORMATS for suffix in known.suffixes)
 
 _PDF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-")
 _HTML_START = re.compile(r"\s*<(?:!doctype html|html|head|body|\?xml[^>]*>\s*<(?:!doctype )?html)", re.IGNORECASE)
-_UNREADABLE = {
-    "a ZIP archive": re.compile(rb"PK\x03\x04|PK\x05\x06"),
-    "a compressed file": re.compile(rb"\x1f\x8b"),
-    "an image": re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL),
-}
 
 
 def parse_bytes(data: bytes, url: str, *, media_type: str = "", charset: str | None = None) -> Page:
@@ -85,24 +81,12 @@ def _parse(data: bytes, url: str, labelled: Format, charset: str | None) -> Page
     if labelled.binary:
         page = labelled.parse(data, url)
     else:
-        text = _decode(data, charset)
+        _limit(len(data), MAX_TEXT_BYTES)
+        text = decode(data, charset)
         page = (HTML if _HTML_START.match(text) else labelled).parse(text, url)
     if not page.blocks:
         raise ReadError("it has no readable text")
     return page
-
-
-def _decode(data: bytes, charset: str | None) -> str:
-    from charset_normalizer import from_bytes
-
-    for kind, signature in _UNREADABLE.items():
-        if signature.match(data):
-            raise ReadError(f"not a text document ({kind})")
-    _limit(len(data), MAX_TEXT_BYTES)
-    best = from_bytes(data).best()
-    if best is None:
-        raise ReadError("not a text document (binary data)")
-    return str(best)
 
 
 def _limit(size: int, limit: int) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from definable_research.core.pages import Page
 from definable_research.reading.html import fragment_blocks
 from definable_research.reading.metadata import label, parse_date
-from definable_research.reading.plain import continues, paragraphs, wrap_width
+from definable_research.reading.plain import paragraphs, wrap_width
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -55,13 +55,13 @@ def _render(text: str) -> str:
     for token in tokens:
         breaks = [child for child in token.children or () if child.type == "softbreak"]
         lines = [line.strip() for line in token.content.split("\n")] if breaks else []
-        if breaks and not (wrap_width(lines) or continues(lines[0], lines[1], _open_width(lines[0]))):
+        if breaks and not (wrap_width(lines) or _ends_open(lines[0])):
             for child in breaks:
                 child.type = "hardbreak"
     html: str = parser.renderer.render(tokens, parser.options, {})
     return html
 
 
-def _open_width(line: str) -> int | None:
+def _ends_open(line: str) -> bool:
     """A line of a usual width that ends on a word was wrapped, even if a name comes next."""
-    return len(line) if 60 <= len(line) <= 120 and (line[-1].isalpha() or line[-1] == ",") else None
+    return 60 <= len(line) <= 120 and (line[-1].isalpha() or line[-1] == ",")

@@ -12,10 +12,11 @@ from definable_research.reading.plain import breaks_sentence, without_markers
 from definable_research.reading.tables import Cell, row_texts
 
 HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
-_BLOCKS = HEADINGS | set(
-    "address article aside blockquote body caption center dd details dir div dl dt fieldset figcaption figure footer "
-    "form header hgroup hr legend li main menu nav ol p pre section summary table tbody td tfoot th thead tr ul".split()
-)
+_BLOCKS = HEADINGS | frozenset((
+    "address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dir", "div", "dl", "dt",
+    "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "li", "main", "menu",
+    "nav", "ol", "p", "pre", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul",
+))  # fmt: skip
 _MARKER = re.compile(r"(?:\[[^\]]{1,25}\]|[\s¶#§↩↑^🔗\ufe0e])*")
 _NOTE_NUMBER = re.compile(r"[\s(]*(?:\d{1,3}|[a-z*†‡])[\s),]*")
 _EXPONENT = re.compile(r"[-−+]?\d+")
@@ -41,8 +42,7 @@ class Line:
 class Region:
     tag: str
     node: LexborNode
-    start: int
-    end: int
+    span: tuple[int, int]
 
 
 @dataclass
@@ -79,14 +79,14 @@ class _Walker:
                     self._end_line()
                     self._open.pop()
                     if len(lines) > start:
-                        self.outline.regions.append(Region(tag, node, start, len(lines)))
+                        self.outline.regions.append(Region(tag, node, (start, len(lines))))
                     if tag in ("dt", "dl"):
                         self._term = label(lines[start].text) if tag == "dt" and lines[start:] else self._open[-1][2]
             elif (tag := node.tag or "") == "-text":
                 text = node.text_content or ""
-                pieces.append(text)
-                if in_link:
-                    self._linked += len(text.strip())
+                if pieces or not text.isspace():
+                    pieces.append(text)
+                    self._linked += len(text.strip()) if in_link else 0
             elif tag in _BLOCKS:
                 self._end_line()
                 self._open.append((tag, self._kind(tag), self._term if tag == "dd" else self._open[-1][2]))
@@ -135,7 +135,7 @@ class _Walker:
         text, linked = "".join(self._pieces), self._linked
         self._pieces.clear()
         self._linked = 0
-        if text.isspace() or not (text := one_line(text)):
+        if not (text := one_line(" ".join(text.split()))):
             return False
         lines, (tag, kind, term) = self.outline.lines, self._open[-1]
         if kind != "code":

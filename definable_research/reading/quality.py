@@ -11,7 +11,8 @@ _LONG = 20_000
 
 # A notice opens a title or a sentence. Prose that is merely about such things does not read this way.
 _NOTICES = {
-    "a bot check": r"just a moment\W*$|attention required\W*(?:$|cloudflare)|access denied\W*$|are you a (?:robot|human)\?"
+    "a bot check": r"just a moment\W*$|attention required\W*(?:$|cloudflare)"
+    r"|access denied\W*$|are you a (?:robot|human)\?"
     r"|checking (?:your browser|if the site connection)|pardon our interruption|one more step\W*$"
     r"|(?:verify(?:ing)?|confirm|prove) (?:that )?you(?: are|.re) (?:a human|human|not a (?:ro)?bot)"
     r"|(?:complete|solve) the (?:security check|captcha)|(?:we|our systems) have detected unusual"
@@ -22,7 +23,8 @@ _NOTICES = {
     r"|we value your privacy|(?:you must )?accept (?:all |our )?cookies",
     "a not-found page": r"(?:error )?404\W*(?:error\W*)?(?:page |file )?not found\W*$|error 404\W*$|404(?: error)?$"
     r"|(?:(?:page|file|article) )?not found\W*$"
-    r"|(?:the|this|that) (?:requested (?:page|url)|page)\b.{0,60}(?:n.t|not|no longer) (?:be )?(?:found|exists?|available)"
+    r"|(?:the|this|that) (?:requested (?:page|url)|page)\b.{0,60}"
+    r"(?:n.t|not|no longer) (?:be )?(?:found|exists?|available)"
     r"|we (?:can.?t|cannot|could ?n.t) find (?:the|that|this) page",
 }
 _PATTERNS = {

@@ -42,8 +42,9 @@ class Quantity(NamedTuple):
             return self.key == other.key
         if self.unit and other.unit and self.unit != other.unit:
             return False
-        last_place = Decimal(10) ** int(self.value.normalize().as_tuple().exponent)
-        return abs(self.value - other.value) <= min(last_place / 2, abs(self.value) / 10)
+        written = self.value if abs(self.value) < 100 else self.value.normalize()  # the 0 of 30 is no sign of rounding
+        last_place = Decimal(10) ** int(written.as_tuple().exponent)
+        return abs(self.value - other.value) <= min(last_place / 2, abs(self.value) / 20)
 
 
 def find_quantities(text: str, language: Language) -> list[Quantity]:
@@ -71,7 +72,7 @@ class _Reader:
         )
         self.scale = re.compile(scale)
         self.pattern = re.compile(
-            rf"""(?<!{_LETTER})(?<!\d)(?=[\w{_CURRENCIES}-])(?:
+            rf"""(?<!{_LETTER})(?<!\d)(?=[\w{_CURRENCIES}.-])(?:
               (?=\d)(?:
                 (?P<y1>{year})(?:-(?P<m1>[01]\d)-(?P<d1>[0-3]\d)(?!\d)
                   |\ ?[年년](?:\ ?(?P<m2>1?\d)\ ?[月월](?:\ ?(?P<d2>[0-3]?\d)\ ?[日号일])?)?)

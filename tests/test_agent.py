@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import defaultdict
 from contextlib import aclosing
 
 import pytest
@@ -108,6 +109,16 @@ async def test_a_follow_up_is_researched_as_the_question_it_means(build):
     assert third.citations.sources[0].url == "https://b.example/bike"
 
 
+async def test_the_planner_sees_the_history_and_rewrites_a_follow_up(build):
+    meant = "What is the price of the Zephyr kettle?"
+    plan = json.dumps({"standalone": meant, "sub_questions": [{"query": "Zephyr kettle price"}]})
+    world = await build("49 euros [1].", structured={"SearchPlan": plan})
+    history = [{"role": "user", "content": KETTLE}, {"role": "assistant", "content": "1.7 litres."}]
+    output = await world.agent.arun("And its price?", messages=history)
+    assert KETTLE in json.dumps(world.server.bodies[0])
+    assert (output.research.query, world.search.queries[0]) == (meant, "Zephyr kettle price")
+
+
 @pytest.mark.parametrize(("trigger", "calls"), [("tool", 1), ("auto", 2)])
 async def test_arithmetic_needs_no_search(build, trigger, calls):
     world = await build("4", structured={"ResearchDecision": '{"needs_research": false}'}, trigger=trigger)
@@ -155,49 +166,67 @@ async def test_the_model_is_told_when_nothing_was_found(build):
 
 
 async def test_events_arrive_while_research_is_still_running(build):
-    release, seen = asyncio.Event(), []
+    """Each step waits for the consumer to have seen an event, so a held-back event would stall the run."""
+    seen = defaultdict(asyncio.Event)
 
     async def search(query, max_results=10):
-        await release.wait()
+        await seen["DeepResearchStarted"].wait()
         return PAGES
 
-    world = await build("Done.", search_fn=search)
+    async def compress(body):
+        await seen["DeepResearchProgress"].wait()
+        seen["compressed"].set()
+        return "{}"
+
+    world = await build("Done.", structured={"Selection": compress}, search_fn=search)
     async with asyncio.timeout(20):
         async for event in world.agent.arun_stream(KETTLE):
-            seen.append((event.event, release.is_set()))
-            if event.event == "DeepResearchProgress":
-                release.set()
-    assert seen[:2] == [("DeepResearchStarted", False), ("DeepResearchProgress", False)]
+            seen[event.event].set()
+    assert seen["compressed"].is_set()
+    assert "1.7 litres" in event.output.research.context
 
 
-@pytest.mark.parametrize("stage", ["research", "answer"])
-@pytest.mark.parametrize("how", ["close", "cancel"])
-async def test_stopping_leaves_no_request_or_task_behind(build, how, stage):
+@pytest.mark.parametrize(
+    ("stalled_at", "last_event"),
+    [
+        ("search", None),
+        ("search", "DeepResearchProgress"),
+        ("plan", None),
+        ("answer", None),
+        ("answer", "RunContent"),
+    ],
+)
+async def test_stopping_leaves_no_request_or_task_behind(build, stalled_at, last_event):
+    """With a last event the consumer stops iterating there; with none its task is cancelled."""
     stalled = asyncio.Event()
 
-    async def search(query, max_results=10):
-        if stage == "research":
+    async def step(name, reply):
+        if name == stalled_at:
             stalled.set()
-            await asyncio.Event().wait()
-        return PAGES
+            if name != "answer":
+                await asyncio.Event().wait()
+        return reply
 
     async def consume():
         async with aclosing(world.agent.arun_stream(KETTLE)) as events:
             async for event in events:
-                if event.event == "RunContent":
-                    stalled.set()
-                if how == "close" and event.event == {"research": "DeepResearchProgress"}.get(stage, "RunContent"):
+                if event.event == last_event:
+                    await stalled.wait()
                     break
 
-    world = await build(Say("Well", then="hang"), search_fn=search)
+    world = await build(
+        lambda body: step("answer", Say("Well", then="hang")),
+        structured={"SearchPlan": lambda body: step("plan", json.dumps({"sub_questions": [{"query": BICYCLE}]}))},
+        search_fn=lambda query, max_results=10: step("search" if "Orbit" in query else "first search", PAGES),
+    )
     before = asyncio.all_tasks()
     async with asyncio.timeout(20):
         task = asyncio.create_task(consume())
-        if how == "cancel":
+        if not last_event:
             await stalled.wait()
             task.cancel()
         await asyncio.wait([task])
-        assert task.cancelled() if how == "cancel" else task.exception() is None
+        assert task.exception() is None if last_event else task.cancelled()
         # The server shares this loop, and may keep an idle connection.
         while world.server.open_requests or any(  # noqa: ASYNC110
             "RequestHandler" not in repr(other) for other in asyncio.all_tasks() - before

@@ -1,18 +1,25 @@
 """Time and memory to index folders, and the ranking of queries over them.
 
-    python benchmarks/documents.py FOLDER... [--cache-dir DIR] [--query TEXT]...
+    python benchmarks/documents.py FOLDER... [--cache-dir DIR] [--query TEXT]... [--labelled SET]
+
+The sets are in documents_queries.json. `databases` is for Debian's postgresql-doc-15/html and sqlite3, and was used to
+choose the ranking's weights. `programming` is for python3.11/html, python-django-doc/html and git-doc, and was not.
 
 Memory is the peak resident size of this process plus that of every worker, taken as the largest one's. Linux only.
 """
 
 import argparse
 import asyncio
+import json
 import os
+import re
 import resource
 import time
 from pathlib import Path
 
 from definable_research.documents import DocumentLibrary
+
+LABELS = json.loads(Path(__file__).with_name("documents_queries.json").read_text())
 
 
 async def main() -> None:
@@ -20,19 +27,27 @@ async def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--cache-dir", type=Path)
     parser.add_argument("--query", action="append", default=[])
+    parser.add_argument("--labelled", choices=["databases", "programming"])
     arguments = parser.parse_args()
+    labels = LABELS.get(arguments.labelled, {})
 
     started = time.perf_counter()
     library = DocumentLibrary(arguments.folders, cache_dir=arguments.cache_dir)
     first = await library.search("introduction")
     print(f"first search: {time.perf_counter() - started:.1f} s, {len(first.failures)} files unreadable")
-    for query in arguments.query:
+    ranks = []
+    for query in [*arguments.query, *labels]:
         started = time.perf_counter()
         hits = await library.search(query, 5)
         print(f"{query}: {time.perf_counter() - started:.2f} s")
         for hit in hits:
             print(f"    {'/'.join(hit.url.split('/')[-2:]):55} {hit.title[:60]}")
+        if query in labels:
+            ranks.append(next((n for n, hit in enumerate(hits, 1) if re.search(labels[query], hit.url)), 0))
     await library.aclose()
+    if ranks:
+        print(f"of {len(ranks)} queries, a right page is first for {ranks.count(1)}", end=" ")
+        print(f"and in the first five for {len(ranks) - ranks.count(0)}")
 
     own, workers = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     cpu = sum(usage.ru_utime + usage.ru_stime for usage in (own, workers))

@@ -5,8 +5,8 @@ import os
 import sqlite3
 import threading
 import time
-from contextlib import ExitStack, closing
-from itertools import islice, takewhile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from definable_research.core.errors import ConfigurationError, ReadError, SearchError
@@ -20,13 +20,14 @@ from definable_research.documents.texts import Parts
 from definable_research.documents.workers import parse_all
 
 _FILES_PER_COMMIT = 50
+_BYTES_WORTH_A_COMMIT = 200_000
 
 
 class Catalogue:
     def __init__(self, roots: list[Path], texts: dict[str, Parts], cache_dir: Path | None) -> None:
         self._roots, self._texts, self._cache_dir = roots, texts, cache_dir
         self._lock = threading.Lock()
-        self._closing = threading.Event()
+        self._closed = threading.Event()
         self._indexes: list[Index] = []
         self._scanned_at = -1.0
         self._failures: list[str] = []
@@ -35,36 +36,42 @@ class Catalogue:
         self._unreadable: dict[File, str] = {}
 
     def search(self, query: str, count: int) -> Hits:
-        asked_at = time.perf_counter()
-        with self._lock, ExitStack() as stack:
-            try:
-                self._open()
-                if self._scanned_at < asked_at:  # callers that waited together share one scan
-                    self._refresh()
-                for index in self._indexes:
-                    stack.enter_context(index.snapshot())
-                return Hits(best_documents(self._indexes, query, count), self._failures)
-            except sqlite3.Error as error:
-                raise SearchError(f"the document index in {self._cache_dir or 'memory'} failed: {error}") from error
+        with self._reading(scanned_since=time.perf_counter()):  # callers that wait together share one scan
+            return Hits(best_documents(self._indexes, query, count), self._failures)
 
     def page(self, url: str) -> Page:
-        with self._lock:
-            try:
+        try:
+            with self._reading(scanned_since=0):
                 page = next(filter(None, (index.page(url) for index in self._indexes)), None)
-            except sqlite3.Error as error:
-                raise ReadError(f"the document index failed: {error}") from error
+        except SearchError as error:
+            raise ReadError(str(error)) from error
         if page is None:
             raise ReadError("it is not among the documents")
         return page
 
     def close(self) -> None:
-        """Stop any indexing and free the indexes. A later search starts afresh."""
-        self._closing.set()
+        """Stop the calls made so far and free the indexes. A later call starts afresh."""
+        closed, self._closed = self._closed, threading.Event()
+        closed.set()
         with self._lock:
             while self._indexes:
                 self._indexes.pop().close()
             self._scanned_at = -1.0
-            self._closing.clear()
+
+    @contextmanager
+    def _reading(self, scanned_since: float) -> Iterator[None]:
+        closed = self._closed
+        with self._lock, ExitStack() as stack:
+            try:
+                _stop_if(closed)
+                self._open()
+                if self._scanned_at < scanned_since:
+                    self._refresh(closed)
+                for index in self._indexes:
+                    stack.enter_context(index.snapshot())
+                yield
+            except (sqlite3.Error, OSError) as error:
+                raise SearchError(f"the document index in {self._cache_dir or 'memory'} failed: {error}") from error
 
     def _open(self) -> None:
         if self._indexes:
@@ -87,7 +94,7 @@ class Catalogue:
         except (OSError, sqlite3.Error) as error:
             raise ConfigurationError(f"cache_dir: cannot keep an index in {path}: {error}") from error
 
-    def _refresh(self) -> None:
+    def _refresh(self, closed: threading.Event) -> None:
         started, index = time.perf_counter(), self._indexes[0]
         problems: list[str] = []
         by_root = {root: list(scan(root, problems)) for root in self._roots}
@@ -96,9 +103,8 @@ class Catalogue:
         if gone := stamps.keys() - files.keys():
             index.write((key, "", None) for key in gone)
         self._unreadable = {file: self._unreadable[file] for file in files.values() if file in self._unreadable}
-        self._add(
-            [file for key, file in files.items() if stamps.get(key) != file.stamp and file not in self._unreadable]
-        )
+        changed = [file for key, file in files.items() if stamps.get(key) != file.stamp]
+        self._add([file for file in changed if file not in self._unreadable], closed)
 
         unreadable = {file.path: f"{file.path}: {reason}" for file, reason in self._unreadable.items()}
         self._failures = sorted(map(one_line, [*problems, *unreadable.values(), *self._text_failures]))
@@ -109,15 +115,20 @@ class Catalogue:
             raise nothing_readable("what was given", self._failures)
         self._scanned_at = started
 
-    def _add(self, files: list[File]) -> None:
+    def _add(self, files: list[File], closed: threading.Event) -> None:
         """Commit in batches, so that work survives a kill and other processes get their turn."""
+        batch: list[tuple[bytes, str, Entry | None]] = []
         with closing(parse_all(files)) as parsed:
-            wanted = takewhile(lambda _: not self._closing.is_set(), parsed)
-            while batch := list(islice(wanted, _FILES_PER_COMMIT)):
-                self._unreadable |= {file: entry for file, entry in batch if isinstance(entry, str)}
-                self._indexes[0].write(
-                    (os.fsencode(file.path), file.stamp, entry if isinstance(entry, Entry) else None)
-                    for file, entry in batch
-                )
-        if files and self._closing.is_set():
-            raise SearchError("the documents were closed while they were being indexed")
+            for done, (file, entry) in enumerate(parsed, 1):
+                _stop_if(closed)
+                if isinstance(entry, str):
+                    self._unreadable[file] = entry
+                batch.append((os.fsencode(file.path), file.stamp, None if isinstance(entry, str) else entry))
+                if len(batch) == _FILES_PER_COMMIT or done == len(files) or file.size > _BYTES_WORTH_A_COMMIT:
+                    self._indexes[0].write(batch)
+                    batch.clear()
+
+
+def _stop_if(closed: threading.Event) -> None:
+    if closed.is_set():
+        raise SearchError("the documents were closed")

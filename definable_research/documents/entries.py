@@ -1,11 +1,13 @@
 """A document made ready for the index: cut into sections, with the stems of each."""
 
 import hashlib
+import html
 import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from definable_research.core.errors import ReadError, ResearchError
@@ -23,6 +25,7 @@ _SECTION_CHARS = 2500
 class Section:
     heading_terms: str
     body_terms: str
+    """With the headings' terms."""
     packed: bytes
 
 
@@ -35,7 +38,7 @@ class Entry:
     title_terms: str
     folder_terms: str
     prose: float
-    """The share of its text that is sentences, rows or code, as against lists of names."""
+    """The share of its text that is sentences, slides, rows or code, as against lists of names."""
     sections: list[Section]
 
 
@@ -45,8 +48,10 @@ def file_entry(file: File) -> Entry | str:
         path = Path(file.path)
         page = replace(read_file(path), collection=one_line(file.collection))
         with path.open("rb") as stream:
+            chapter = _chapter(stream.read(4096))
+            stream.seek(0)
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
-        return _entry(page, digest, path.stem, file.collection + file.folders)
+        return _entry(page, digest, f"{path.stem} {chapter}", file.collection + file.folders)
     except Exception as error:  # noqa: BLE001 (a damaged file can make a parser raise anything)
         return _reason(error)
 
@@ -59,6 +64,12 @@ def text_entry(url: str, parts: Parts) -> Entry | str:
         return _reason(error)
 
 
+def _chapter(head: bytes) -> str:
+    """A page called "Introduction" is about its chapter, which manuals name in their "Up" link."""
+    found = re.search(rb'<(?:a|link)(?=[^<>]* (?:rel="up"|accesskey="u"))[^<>]* title="([^"]*)"', head)
+    return html.unescape(found[1].decode(errors="replace")) if found else ""
+
+
 def _reason(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
@@ -69,26 +80,27 @@ def _reason(error: Exception) -> str:
 def _entry(page: Page, digest: str, name: str, folders: str) -> Entry:
     if not page.blocks:
         raise ReadError("it has no text")
-    middle = len(page.blocks) // 3  # past any front matter
-    language = detect(" ".join(block.text for block in page.blocks[middle : middle + 40]))
-    sections = [
-        Section(
-            _terms(language, {block.text if block.kind == "heading" else block.section: 1 for block in blocks}),
-            _terms(language, (block.labelled or block.text for block in blocks)),
-            pack(blocks),
-        )
-        for blocks in _sections(page.blocks)
-    ]
+    language = detect(" ".join(block.text for block in page.blocks[len(page.blocks) // 3 :][:40]))  # past front matter
+    sections = [_section(language, blocks) for blocks in _runs(page.blocks)]
     folders += " " + re.sub(r"\d+", " ", folders)  # "sqlite3" is about SQLite
     title_terms, folder_terms = _terms(language, [page.title, name]), _terms(language, [folders])
     return Entry(replace(page, blocks=()), digest, language.code, title_terms, folder_terms, _prose(page), sections)
 
 
 def _terms(language: Language, texts: Iterable[str]) -> str:
-    return " ".join([term for text in texts for term in language.terms(text)])
+    # Most lines of most manuals are ASCII, which `words` splits several times faster.
+    return " ".join(" ".join(language.terms("\n".join(run))) for _, run in groupby(texts, str.isascii))
 
 
-def _sections(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+def _section(language: Language, blocks: list[Block]) -> Section:
+    headings = dict.fromkeys(block.text if block.kind == "heading" else block.section for block in blocks)
+    texts = (block.labelled or block.text for block in blocks if block.kind != "heading")
+    heading_terms = _terms(language, headings)
+    return Section(heading_terms, f"{heading_terms} {_terms(language, texts)}", _pack(blocks))
+
+
+def _runs(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+    """Blocks from one heading to the next, or fewer where that is long."""
     section: list[Block] = []
     size = 0
     for block in blocks:
@@ -101,11 +113,11 @@ def _sections(blocks: Iterable[Block]) -> Iterator[list[Block]]:
 
 
 def _prose(page: Page) -> float:
-    said = sum(len(b.text) for b in page.blocks if b.kind in ("row", "code") or b.text.endswith(tuple(".:!?。")))
+    said = sum(len(b.text) for b in page.blocks if b.location or b.kind in ("row", "code") or b.text[-1:] in ".:!?。।؟")
     return said / (sum(len(block.text) for block in page.blocks) or 1)
 
 
-def pack(blocks: Iterable[Block]) -> bytes:
+def _pack(blocks: Iterable[Block]) -> bytes:
     return zlib.compress(json.dumps([(b.text, b.kind, b.section, b.labelled, b.location) for b in blocks]).encode(), 1)
 
 

@@ -2,9 +2,11 @@
 
 import zipfile
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 from definable_research.core.errors import ReadError
+from definable_research.core.extras import require
 from definable_research.core.pages import Block, Page
 from definable_research.core.text import one_line
 from definable_research.documents.office import docx_blocks, pptx_blocks, xlsx_blocks
@@ -13,11 +15,24 @@ from definable_research.reading.formats import MAX_TEXT_BYTES, SUFFIXES, parse_f
 
 MAX_UNZIPPED_BYTES = 500_000_000
 MAX_XML_BYTES = 100_000_000
+MAX_CHARS = 60_000_000
+"""Column names and shared strings are repeated in every row, so text can far outgrow its file."""
 
-_OFFICE = {".docx": docx_blocks, ".pptx": pptx_blocks, ".xlsx": xlsx_blocks, ".xlsm": xlsx_blocks}
+_OFFICE = {
+    ".docx": ("docx", docx_blocks),
+    ".pptx": ("pptx", pptx_blocks),
+    ".xlsx": ("openpyxl", xlsx_blocks),
+    ".xlsm": ("openpyxl", xlsx_blocks),
+}
 READABLE = SUFFIXES | {".csv", ".tsv", *_OFFICE}
 UNREADABLE = frozenset({".doc", ".ppt", ".xls", ".rtf", ".odt", ".odp", ".ods", ".epub"})
 """Documents all the same, so the user is told that they were left out."""
+
+
+def require_parser(path: Path) -> None:
+    """Raise `ConfigurationError` if the file needs the extra, without the time that importing it takes."""
+    if (known := _OFFICE.get(path.suffix.lower())) and not find_spec(known[0]):
+        require(known[0], "documents")
 
 
 def read_file(path: Path) -> Page:
@@ -26,9 +41,12 @@ def read_file(path: Path) -> Page:
         return parse_file(path)
     if suffix not in READABLE:
         raise ReadError(f"not a supported kind of file ({', '.join(sorted(READABLE))})")
-    blocks = tuple(_office(path) if suffix in _OFFICE else csv_blocks(_text(path)))
+    blocks, size = [], 0
+    for block in _office(path) if suffix in _OFFICE else csv_blocks(_text(path)):
+        _limit(size := size + len(block.labelled or block.text), MAX_CHARS, "its text is larger than")
+        blocks.append(block)
     titled = blocks and blocks[0].kind == "heading"
-    return Page(path.as_uri(), blocks[0].text if titled else one_line(path.name), blocks)
+    return Page(path.as_uri(), blocks[0].text if titled else one_line(path.name), tuple(blocks))
 
 
 def _text(path: Path) -> str:
@@ -49,7 +67,8 @@ def _office(path: Path) -> Iterator[Block]:
         _limit(sum(part.file_size for part in parts), MAX_UNZIPPED_BYTES, "it unzips to more than")
         markup = sum(part.file_size for part in parts if "/media/" not in part.filename)
         _limit(markup, MAX_XML_BYTES, "its text unzips to more than")
-        yield from _OFFICE[path.suffix.lower()](stream)
+        module, parse = _OFFICE[path.suffix.lower()]
+        yield from parse(require(module, "documents"), stream)
 
 
 def _limit(size: int, limit: int, complaint: str) -> None:

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from definable_research.core.errors import ConfigurationError
-from definable_research.documents.files import READABLE, UNREADABLE
+from definable_research.documents.files import READABLE, UNREADABLE, require_parser
 
+# Hidden files, Office's lock files, installed packages, and Sphinx's second copy of every page.
+_SKIPPED = re.compile(r"\.|~\$|(node_modules|_sources)$")
 # Folder names that tell where or how pages are kept, and nothing of what they are about.
 _GENERIC = re.compile(r"_?(x?html?|pdfs?|md|te?xt|doc(s|uments|umentation)?|manual|build|src|en|latest|v?[\d.]+)", re.I)
 
@@ -29,6 +31,8 @@ def resolve(item: str | os.PathLike[str]) -> Path:
     path = Path(os.path.abspath(os.path.expanduser(item)))  # noqa: PTH100, PTH111 (a link keeps its name)
     if not os.fspath(item) or not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a long name)
         raise ConfigurationError(f"documents: {os.fspath(item)[:200]!r} does not exist")
+    if path.is_file():
+        require_parser(path)
     problems: list[str] = []
     if not any(scan(path, problems)):
         raise nothing_readable(path, problems)
@@ -51,7 +55,7 @@ def scan(root: Path, problems: list[str]) -> Iterator[File]:
         folder, folders = pending.pop()
         try:
             with os.scandir(folder) as listing:
-                entries = [entry for entry in listing if not entry.name.startswith((".", "~$"))]
+                entries = [entry for entry in listing if not _SKIPPED.match(entry.name)]
         except OSError as error:
             problems.append(f"{folder}: {error.strerror}")
             continue

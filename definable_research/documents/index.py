@@ -131,12 +131,11 @@ class Index:
         return unpack(self._db.execute("SELECT packed FROM sections WHERE id = ?", [section]).fetchone()[0])
 
     def page(self, url: str) -> Page | None:
-        with self.snapshot():
-            if not (row := self._db.execute(f"{_DOCUMENTS} WHERE url = ?", [url]).fetchone()):
-                return None
-            found = Document(*row)
-            rows = self._db.execute("SELECT packed FROM sections WHERE id BETWEEN ? AND ?", _section_range(found.id))
-            blocks = tuple(block for (packed,) in rows for block in unpack(packed))
+        if not (row := self._db.execute(f"{_DOCUMENTS} WHERE url = ?", [url]).fetchone()):
+            return None
+        found = Document(*row)
+        rows = self._db.execute("SELECT packed FROM sections WHERE id BETWEEN ? AND ?", _section_range(found.id))
+        blocks = tuple(block for (packed,) in rows for block in unpack(packed))
         published = date.fromisoformat(found.published) if found.published else None
         return Page(url, found.title, blocks, published, found.author, found.collection)
 

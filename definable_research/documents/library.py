@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -41,7 +42,9 @@ class DocumentLibrary:
         return await _in_thread(lambda: self._catalogue.page(hit.url))
 
     async def aclose(self) -> None:
-        await _in_thread(self._catalogue.close)
+        """Stop indexing and free the index. A large file that is still being parsed is not waited for."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(_in_thread(self._catalogue.close), 0.5)
 
 
 async def _in_thread(work: Callable[[], T]) -> T:

@@ -1,13 +1,13 @@
-"""Word, PowerPoint and Excel files. Their libraries come with the `documents` extra."""
+"""Word, PowerPoint and Excel files. Each parser is handed its library, which comes with an extra."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import datetime, time
+from types import ModuleType
 from typing import IO, Any
 
 from definable_research.core.errors import ReadError
-from definable_research.core.extras import require
 from definable_research.core.pages import Block
 from definable_research.core.text import one_line
 from definable_research.documents.tables import Row, table_blocks
@@ -24,8 +24,8 @@ _UNSEEN = (
 )
 
 
-def docx_blocks(stream: IO[bytes]) -> Iterator[Block]:
-    document = require("docx", "documents").Document(stream)
+def docx_blocks(docx: ModuleType, stream: IO[bytes]) -> Iterator[Block]:
+    document = docx.Document(stream)
     styles = {style.style_id: (style.name or "").lower() for style in document.styles}
     body = document.element.body
     for element in body.xpath(_UNSEEN):
@@ -80,8 +80,8 @@ def _cells(row: Any) -> list[str]:
     return [text for cell in _children(row, "tc") for text in [_text(cell), *[""] * min(cell.grid_span - 1, 63)]]
 
 
-def pptx_blocks(stream: IO[bytes]) -> Iterator[Block]:
-    for number, slide in enumerate(require("pptx", "documents").Presentation(stream).slides, 1):
+def pptx_blocks(pptx: ModuleType, stream: IO[bytes]) -> Iterator[Block]:
+    for number, slide in enumerate(pptx.Presentation(stream).slides, 1):
         if slide.element.get("show") in ("0", "false"):
             continue
         location, title = f"slide {number}", slide.shapes.title
@@ -104,8 +104,8 @@ def _shape_blocks(shapes: Iterable[Any], section: str, location: str) -> Iterato
             yield from (Block(text, "item", section, location=location) for text in texts if text)
 
 
-def xlsx_blocks(stream: IO[bytes]) -> Iterator[Block]:
-    with closing(require("openpyxl", "documents").load_workbook(stream, read_only=True, data_only=True)) as book:
+def xlsx_blocks(openpyxl: ModuleType, stream: IO[bytes]) -> Iterator[Block]:
+    with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
         cells_left = MAX_CELLS
 
         def rows(sheet: Any) -> Iterator[Row]:

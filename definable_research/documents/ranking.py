@@ -1,13 +1,16 @@
 """Which documents answer a query best.
 
-FTS5 tells how strongly a title, heading or section holds one word. A document's score combines those over the
-query's words, so no word is required, and a section that has them all beats one that repeats a few.
+FTS5 tells how strongly a title, heading or section holds one word. A document's score adds those up for its best
+section, and falls with the share of the query that is missing there. No word is required.
 """
 
 import heapq
 import math
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, pairwise
 
 from definable_research.core.language import detect, language, words
 from definable_research.core.pages import Block, SearchResult
@@ -16,7 +19,15 @@ from definable_research.documents.index import SECTION_BITS, Document, Index
 
 _MAX_WORDS = 24
 _SNIPPET_CHARS = 400
-TITLE, HEADING, SPREAD, FOLDER, POWER, PROSE = 1.0, 0.7, 0.5, 1.0, 2, 0.5
+
+# What a word is worth, against 1 in the section's text.
+_IN_TITLE = 1.3
+_IN_HEADING = 0.3
+_IN_EVERY_SECTION = 1.5
+_IF_FOLDER_NAME = 0.05  # a manual's pages take their product for granted, so saying it again tells little
+
+_NAMED_FOLDER_BONUS = 4
+_CHANGELOG = re.compile(r"\b(?:release (?:notes|history|\d)|change ?log|what.s new|news$)", re.IGNORECASE)
 
 
 @dataclass
@@ -25,16 +36,13 @@ class _Word:
     weight: float
 
 
-@dataclass
 class _Matches:
     """Where one index holds one word."""
 
-    folders: dict[int, float]
-    titles: dict[int, float]
-    headings: dict[int, float]
-    bodies: dict[int, float]
-
-    def __post_init__(self) -> None:
+    def __init__(self, index: Index, word: _Word) -> None:
+        self.folders, self.titles, self.headings, self.bodies = (
+            index.matches(table, word.stems) for table in ("folders", "titles", "headings", "bodies")
+        )
         self.sections_by_document = Counter(section >> SECTION_BITS for section in self.bodies)
 
 
@@ -42,20 +50,12 @@ def best_documents(indexes: list[Index], query: str, count: int) -> list[SearchR
     documents = {index: index.documents() for index in indexes}
     everything = [document for held in documents.values() for document in held.values()]
     wanted = _query_words(query, {document.language for document in everything})
-    tables = ("folders", "titles", "headings", "bodies")
-    matches = {
-        index: [_Matches(*(index.matches(table, word.stems) for table in tables)) for word in wanted]
-        for index in indexes
-    }
+    matches = {index: [_Matches(index, word) for word in wanted] for index in indexes}
     for word, *found in zip(wanted, *matches.values(), strict=True):
         holders = sum(len(match.sections_by_document.keys() - match.folders.keys()) for match in found)
         word.weight *= math.log(2 + len(everything) / (holders + 1))
 
-    scored = [
-        (score, document, section, index)
-        for index in indexes
-        for score, document, section in _scores(documents[index], wanted, matches[index])
-    ]
+    scored = [(*row, index) for index in indexes for row in _scores(documents[index], wanted, matches[index])]
     results: dict[str, SearchResult] = {}
     for _, document, section, index in sorted(scored, key=lambda row: (-row[0], len(row[1].url), row[1].url)):
         if len(results) >= count:
@@ -68,44 +68,65 @@ def best_documents(indexes: list[Index], query: str, count: int) -> list[SearchR
 
 def _query_words(query: str, codes: set[str]) -> list[_Word]:
     """A few keywords do not show their language, so each is stemmed in every language of the documents."""
-    weight = detect(query).weight
-    chosen = heapq.nlargest(_MAX_WORDS, dict.fromkeys(words(query)), key=weight)
-    telling = [word for word in chosen if weight(word)] or chosen
-    return [_Word({language(code).stem(word) for code in codes}, 0.2 + weight(word)) for word in telling]
+    weight, said = detect(query).weight, words(query)
+    chosen = heapq.nlargest(_MAX_WORDS, dict.fromkeys(said), key=weight)
+    spellings = {word: {word} for word in [word for word in chosen if weight(word)] or chosen}
+    for pair in islice(pairwise(said), _MAX_WORDS):  # "back up" also finds "backup"
+        for word in spellings.keys() & pair:
+            spellings[word].add("".join(pair))
+    return [
+        _Word({language(code).stem(form) for code in codes for form in forms}, 0.3 + weight(word))
+        for word, forms in spellings.items()
+    ]
+
+
+@dataclass(slots=True)
+class _Tally:
+    strength: float = 0
+    coverage: float = 0
+
+    def add(self, share: float, strength: float, *, covers: bool, granted: bool) -> None:
+        self.strength += share * strength * (_IF_FOLDER_NAME if granted else 1)
+        self.coverage += share * covers
 
 
 def _scores(
     documents: dict[int, Document], wanted: list[_Word], matches: list[_Matches]
-) -> list[tuple[float, Document, int]]:
+) -> Iterator[tuple[float, Document, int]]:
     """Each matching document's score and best section."""
     total = sum(word.weight for word in wanted)
-    strength, coverage = defaultdict[int, float](float), defaultdict[int, float](float)
-    own_strength, own_coverage = defaultdict[int, float](float), defaultdict[int, float](float)
+    wholes, sections = defaultdict[int, _Tally](_Tally), defaultdict[int, _Tally](_Tally)
+    named, titled = defaultdict[int, float](float), set[int]()
     for word, match in zip(wanted, matches, strict=True):
         share = word.weight / total
         throughout = match.folders.keys() | match.titles.keys()
-        for document in throughout | match.sections_by_document.keys():
-            spread = match.sections_by_document[document] / (documents[document].sections + 2)
-            said = TITLE * match.titles.get(document, 0) + SPREAD * spread
-            strength[document] += share * (FOLDER + 0.05 * said if document in match.folders else said)
-            coverage[document] += share * (document in throughout)
-        for section in match.bodies.keys() | match.headings.keys():
-            document = section >> SECTION_BITS
-            said = match.bodies.get(section, 0) + HEADING * match.headings.get(section, 0)
-            own_strength[section] += share * said * (0.05 if document in match.folders else 1)
-            own_coverage[section] += share * (document not in throughout)
-    best = {
-        document: (strength[document] * coverage[document] ** POWER, document << SECTION_BITS) for document in strength
-    }
-    for section, said in own_strength.items():
-        document = section >> SECTION_BITS
-        score = (strength[document] + said) * (coverage[document] + own_coverage[section]) ** POWER
-        if score > best.get(document, (0,))[0]:
-            best[document] = score, section
-    return [
-        (score * (1 - PROSE + PROSE * documents[id].prose), documents[id], section)
-        for id, (score, section) in best.items()
-    ]
+        titled |= match.titles.keys() - match.folders.keys()
+        for number in throughout | match.sections_by_document.keys():
+            spread = match.sections_by_document[number] / (documents[number].sections + 5)
+            strength = _IN_TITLE * match.titles.get(number, 0) + _IN_EVERY_SECTION * spread
+            wholes[number].add(share, strength, covers=number in throughout, granted=number in match.folders)
+            named[number] += share * (number in match.folders)
+        for section, strength in match.bodies.items():
+            number, strength = section >> SECTION_BITS, strength + _IN_HEADING * match.headings.get(section, 0)
+            sections[section].add(share, strength, covers=number not in throughout, granted=number in match.folders)
+
+    best = {number: (_score(whole, _Tally()), number << SECTION_BITS) for number, whole in wholes.items()}
+    for section, tally in sections.items():
+        number = section >> SECTION_BITS
+        if (score := _score(wholes[number], tally)) > best[number][0]:
+            best[number] = score, section
+    for number, (score, section) in best.items():
+        worth = _worth(documents[number], asked_for=number in titled) * (1 + _NAMED_FOLDER_BONUS * named[number])
+        yield score * worth, documents[number], section
+
+
+def _score(whole: _Tally, section: _Tally) -> float:
+    return (whole.strength + section.strength) * (whole.coverage + section.coverage) ** 2
+
+
+def _worth(document: Document, *, asked_for: bool) -> float:
+    """Indexes, tables of contents and release notes mention everything and explain nothing."""
+    return (1 + document.prose) * (0.4 if not asked_for and _CHANGELOG.search(document.title) else 1)
 
 
 def _best_passage(blocks: list[Block], document: Document, wanted: list[_Word]) -> str:

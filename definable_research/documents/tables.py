@@ -15,6 +15,7 @@ from definable_research.core.text import one_line, shorten
 Row = tuple[str, Sequence[str]]
 """A location and its cells."""
 
+MAX_ROW_CHARS = 1_000_000
 _SAMPLE_ROWS = 50
 _NAME_CHARS = 100
 _AMOUNT = re.compile(r"(?!(19|20)\d\d$)[-+$€£]?\d[\d.,]*%?")  # a year may well name a column
@@ -48,6 +49,8 @@ def _width(cells: Sequence[str]) -> int:
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     for location, cells in rows:
+        if sum(map(len, cells)) > MAX_ROW_CHARS:
+            raise ReadError(f"a row has more than {MAX_ROW_CHARS:,} characters ({location})")
         if any(cleaned := [cell and one_line(cell) for cell in cells]):
             yield location, cleaned
 

@@ -9,6 +9,7 @@ import os
 import pickle
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Generator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -18,7 +19,7 @@ from definable_research.documents.folders import File
 
 _BYTES_WORTH_A_WORKER = 1_000_000
 _MAX_WORKERS = 6
-_PROGRAM = f"import pickle, sys; sys.path = pickle.load(sys.stdin.buffer); import {__name__} as w; w.serve()"
+_PROGRAM = f"import pickle, sys; sys.path, job = pickle.load(sys.stdin.buffer); import {__name__} as w; w.serve(job)"
 
 
 def parse_all(files: list[File]) -> Generator[tuple[File, Entry | str], None, None]:
@@ -41,7 +42,7 @@ def _spare_cores() -> int:
 
 class _Worker:
     def __init__(self, files: list[File]) -> None:
-        self._left = files[::-1]
+        self._left = deque(files)
         self._start()
 
     def _start(self) -> None:
@@ -51,31 +52,30 @@ class _Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,  # Ctrl-C is for the parent to act on
+            pipesize=1 << 20,  # room to work ahead while the parent writes to the index
         )
-        self._unsent = True
+        assert self._process.stdin
+        with suppress(BrokenPipeError), self._process.stdin as job:
+            pickle.dump((sys.path, pickle.dumps(self._left)), job)  # files unpickle only once the path is set
 
     def next_entry(self) -> Entry | str:
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdout
+        self._left.popleft()
         try:
-            if self._unsent:
-                self._unsent = False
-                self._process.stdin.write(pickle.dumps(sys.path) + pickle.dumps(self._left[::-1]))
-                self._process.stdin.flush()
             entry: Entry | str = pickle.load(self._process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except (EOFError, pickle.UnpicklingError):
             self.close()
             self._start()
-            entry = "it crashed the parser"
-        self._left.pop()
+            return "it crashed the parser"
         return entry
 
     def close(self) -> None:
-        with suppress(BrokenPipeError), self._process:
+        with self._process:
             self._process.kill()
 
 
-def serve() -> None:
+def serve(job: bytes) -> None:
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
-    for file in pickle.load(sys.stdin.buffer):
+    for file in pickle.loads(job):
         pickle.dump(file_entry(file), replies)
         replies.flush()

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+import zipfile
 from datetime import date
 from types import SimpleNamespace
 
@@ -13,7 +14,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from definable_research.core.errors import ConfigurationError, ReadError, SearchError
-from definable_research.core.extras import require
 from definable_research.core.pages import SearchResult
 from definable_research.documents import DocumentLibrary, entries, workers
 
@@ -207,8 +207,8 @@ async def test_closing_stops_indexing(notes, parsed):
     parsed.gate.clear()
     search = asyncio.create_task(library.search("toaster"))
     await asyncio.sleep(0.2)
-    threading.Timer(0.2, parsed.gate.set).start()
     await library.aclose()
+    parsed.gate.set()
     with pytest.raises(SearchError, match="closed"):
         await search
     assert len(parsed.names) == 1
@@ -216,8 +216,10 @@ async def test_closing_stops_indexing(notes, parsed):
 
 
 async def test_a_crashed_parser_costs_one_file(large, monkeypatch):
-    crash = "e = w.file_entry; w.file_entry = lambda f: w.os._exit(1) if f.path.endswith('/7.txt') else e(f); w.serve()"
-    monkeypatch.setattr(workers, "_PROGRAM", workers._PROGRAM.replace("w.serve()", crash))
+    crash = (
+        "e = w.file_entry; w.file_entry = lambda f: w.os._exit(1) if f.path.endswith('/7.txt') else e(f); w.serve(job)"
+    )
+    monkeypatch.setattr(workers, "_PROGRAM", workers._PROGRAM.replace("w.serve(job)", crash))
     hits = await DocumentLibrary([large]).search("marker", 1000)
     assert (len(hits), hits.failures) == (299, [f"{large / '7.txt'}: it crashed the parser"])
 
@@ -249,6 +251,19 @@ def test_ctrl_c_does_not_wait_for_indexing(tmp_path, notes):
         assert script.wait(20) == -signal.SIGINT
 
 
-def test_a_missing_extra_names_its_install_command():
-    with pytest.raises(ConfigurationError, match=r'absent_module.*pip install "\.\[documents\]"'):
-        require("absent_module", "documents")
+async def test_a_missing_extra_names_its_install_command(notes, monkeypatch):
+    monkeypatch.setitem(sys.modules, "docx", None)
+    zipfile.ZipFile(notes / "a.docx", "w").close()
+    (failure,) = (await DocumentLibrary([notes]).search("toaster")).failures
+    assert failure.endswith('pip install ".[documents]"')
+    with pytest.raises(ConfigurationError, match="docx is not installed"):
+        DocumentLibrary([notes / "a.docx"])
+
+
+async def test_a_text_is_not_screened_like_a_web_page():
+    library = DocumentLibrary([SearchResult("policy", content="We use cookies to count visits.")])
+    assert await names(library, "cookies") == ["policy"]
+
+
+async def test_two_words_find_their_compound():
+    assert await names(DocumentLibrary([SearchResult("a", content="Backups run nightly.")]), "back up") == ["a"]

@@ -11,6 +11,7 @@ from definable_research.core.pages import Block, Page
 from definable_research.core.text import one_line
 from definable_research.documents.office import docx_blocks, pptx_blocks, xlsx_blocks
 from definable_research.documents.tables import csv_blocks
+from definable_research.reading.decoding import decode
 from definable_research.reading.formats import MAX_TEXT_BYTES, SUFFIXES, parse_file
 
 MAX_UNZIPPED_BYTES = 500_000_000
@@ -42,20 +43,16 @@ def read_file(path: Path) -> Page:
     if suffix not in READABLE:
         raise ReadError(f"not a supported kind of file ({', '.join(sorted(READABLE))})")
     blocks, size = [], 0
-    for block in _office(path) if suffix in _OFFICE else csv_blocks(_text(path)):
+    for block in _office(path) if suffix in _OFFICE else _csv(path):
         _limit(size := size + len(block.labelled or block.text), MAX_CHARS, "its text is larger than")
         blocks.append(block)
     titled = blocks and blocks[0].kind == "heading"
     return Page(path.as_uri(), blocks[0].text if titled else one_line(path.name), tuple(blocks))
 
 
-def _text(path: Path) -> str:
-    from charset_normalizer import from_path
-
+def _csv(path: Path) -> Iterator[Block]:
     _limit(path.stat().st_size, MAX_TEXT_BYTES, "larger than")
-    if (text := from_path(path).best()) is None:
-        raise ReadError("not a text document (binary data)")
-    return str(text)
+    return csv_blocks(decode(path.read_bytes()))
 
 
 def _office(path: Path) -> Iterator[Block]:

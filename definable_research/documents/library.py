@@ -2,20 +2,17 @@
 
 import asyncio
 import os
-import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from definable_research.core.errors import ConfigurationError
 from definable_research.core.pages import Hits, Page, SearchResult
 from definable_research.documents.catalogue import Catalogue
 from definable_research.documents.folders import resolve
 from definable_research.documents.texts import LangChainDocument, gather
+from definable_research.search.threads import in_daemon_thread
 
-T = TypeVar("T")
 Item = str | os.PathLike[str] | SearchResult | LangChainDocument
 
 
@@ -35,28 +32,13 @@ class DocumentLibrary:
 
     async def search(self, query: str, max_results: int = 10) -> Hits:
         """One hit for each matching document, best first, with the files that could not be read as `failures`."""
-        return await _in_thread(lambda: self._catalogue.search(query, max_results))
+        return await in_daemon_thread(lambda: self._catalogue.search(query, max_results))
 
     async def read(self, hit: SearchResult) -> Page:
         """The text as it was indexed. No address can make this open a file."""
-        return await _in_thread(lambda: self._catalogue.page(hit.url))
+        return await in_daemon_thread(lambda: self._catalogue.page(hit.url))
 
     async def aclose(self) -> None:
         """Stop indexing and free the index. A large file that is still being parsed is not waited for."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(_in_thread(self._catalogue.close), 0.5)
-
-
-async def _in_thread(work: Callable[[], T]) -> T:
-    """Like `asyncio.to_thread`, whose threads the loop and the interpreter would wait for when they end."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:  # noqa: BLE001 (the caller gets it)
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="definable-research-documents", daemon=True).start()
-    return await asyncio.wrap_future(future)
+            await asyncio.wait_for(in_daemon_thread(self._catalogue.close), 0.5)

@@ -36,10 +36,22 @@ def table_blocks(rows: Iterable[Row], section: str) -> Iterator[Block]:
         location, cells = sample[top]
         yield Block(" | ".join(filter(None, cells)), "row", section, location=location)
         names, top = [shorten(name, _NAME_CHARS) for name in cells], top + 1
+        if len(sample) > top + 1 and _are_units(units := sample[top][1], sample[top + 1][1]):
+            names = [f"{name} ({unit})" if unit else name for name, unit in zip_longest(names, units, fillvalue="")]
+            top += 1
     for location, cells in chain(sample[top:], filled):
         pairs = zip_longest(names[: len(cells)], cells)
         labelled = " | ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell) if names else ""
         yield Block(" | ".join(filter(None, cells)), "row", section, labelled, location)
+
+
+def _are_units(cells: Sequence[str], below: Sequence[str]) -> bool:
+    """A second header row with nothing but short words or signs, each above an amount."""
+    return not cells[0] and all(
+        len(cell) <= 12 and not _AMOUNT.fullmatch(cell) and _AMOUNT.fullmatch(value)
+        for cell, value in zip_longest(cells, below, fillvalue="")
+        if cell
+    )
 
 
 def _width(cells: Sequence[str]) -> int:

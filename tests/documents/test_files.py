@@ -43,6 +43,7 @@ def test_csv_as_people_save_it(tmp_path, data, first):
         ("Item;Cost\nTea;1,5\nCake;2,25\n", ["Item: Tea | Cost: 1,5", "Item: Cake | Cost: 2,25"]),
         (",2023,2024\nSales,,9\nCosts,4,5\n", ["Sales | 2024: 9", "Costs | 2023: 4 | 2024: 5"]),
         ('Item,Note\nTea,"hot,\nsweet"\n', ["Item: Tea | Note: hot, sweet"]),
+        ("Item,Weight\n,kg\nTea,2\nCake,3\n", ["Item: Tea | Weight (kg): 2", "Item: Cake | Weight (kg): 3"]),
         ("Tea,1.5\nCake,2.25\n", []),
     ],
 )
@@ -127,3 +128,10 @@ def test_a_protected_file_says_so(tmp_path):
     (tmp_path / "a.xlsx").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(500))
     with pytest.raises(ReadError, match="password"):
         read_file(tmp_path / "a.xlsx")
+
+
+def test_long_column_names_cannot_multiply_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_CHARS", 10_000)
+    (tmp_path / "a.csv").write_text(f"{'a' * 100},{'b' * 100}\n" + "1,2\n" * 100)
+    with pytest.raises(ReadError, match="its text is larger"):
+        read_file(tmp_path / "a.csv")

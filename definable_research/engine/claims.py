@@ -146,23 +146,28 @@ def _has_own_value(claim: Claim, other: Claim) -> bool:
 
 def _about_one_thing(a: Claim, b: Claim, verdict: Verdict) -> bool:
     kin = kinship(a.subject, b.subject)
-    if kin == "one thing" or _mentions(a, b) or _mentions(b, a):
+    if kin == "one thing":
         return True
-    lead = a.lead & b.lead
+    shared, lead = a.terms & b.terms, a.lead & b.lead
+    disputed = [x for x in a.quantities + b.quantities if x.key not in shared]
+    dates = [x.date for x in disputed if x.date]
+    if not lead and not all(year for year, _, _ in dates):
+        return False  # daily reports repeat their sentences with each day's date
+    if any(x.key in page.terms for x in disputed for page in (a.subject, b.subject) if not page.is_headline):
+        return False  # the value is part of what the page is about
+    if _mentions(a, b) or _mentions(b, a):
+        return True
     if kin == "two things":  # a name that both titles hold is a namesake, as in Paris, France and Paris, Texas
         namesake = a.subject.terms & b.subject.terms
-        return sum(a.weights[term] for term in lead - namesake) >= _RARE_NAME
+        editions = any(name.isdigit() for name in a.subject.names ^ b.subject.names)  # two years' cup finals
+        return not editions and sum(a.weights[term] for term in lead - namesake) >= _RARE_NAME
+    is_telling = kin != "two stories" and not dates and min(len(a.terms), len(b.terms)) >= _TELLING_TERMS
+    if lead or is_telling:
+        return True
     if verdict is _SAME:
-        return bool(lead) or kin == "one story" or len(a.frame) >= _COPIED_TOKENS or _is_telling(a, kin)
-    dates = [x.date for x in a.quantities if x.date and x.key not in b.terms]
-    if not all(year for year, _, _ in dates):  # daily reports repeat their sentences with each day's date
-        return False
-    on_the_story = kin == "one story" and not a.terms.isdisjoint(a.subject.terms | b.subject.terms)
-    return bool(lead) or on_the_story or (not dates and _is_telling(a, kin))
-
-
-def _is_telling(claim: Claim, kin: str) -> bool:
-    return kin != "two stories" and len(claim.terms) >= _TELLING_TERMS
+        may_be_copied = kin == "unknown" or a.subject.is_headline or b.subject.is_headline
+        return kin == "one story" or (may_be_copied and len(a.frame) >= _COPIED_TOKENS)
+    return kin == "one story" and not shared.isdisjoint(a.subject.terms | b.subject.terms)
 
 
 def _by_values(a: Claim, b: Claim) -> Verdict | None:

@@ -122,7 +122,8 @@ def test_code_neither_merges_nor_flags(code, a, b):
         ("en", ("How to tune PostgreSQL on Linux", "How to tune MySQL on Linux"), "The default limit is {}."),
         ("en", ("Pricing | Acme", "Pricing | Globex"), "Plan: Pro | Price: ${}"),
         ("en", ("Acme > Cloud", "Acme > Desktop"), "It costs ${}."),
-        ("en", ("Cat", "Dog"), "It has {} bones."),
+        ("en", ("Cat", "Dog"), "It has {} bones, most of which are in the spine, the tail and the paws."),
+        ("en", ("1992 Copa Libertadores", "1993 Copa Libertadores"), "São Paulo scored {} goals."),
         ("de", ("Adorf", "Zell"), "Die Gemeinde hat {} Einwohner."),
         ("ru", ("Ивановка", "Петровка"), "Население составляет {} человек."),
         ("zh", ("李家村", "王家村"), "全村共有人口{}人。"),
@@ -155,6 +156,23 @@ def test_other_titles_for_one_thing_hide_neither_copy_nor_conflict(code, titles,
 def test_a_wire_sentence_merges_under_unrelated_headlines():
     titles = ("Acme bets big on electric trucks", "Good news at last for Ohio workers")
     assert verdict(PLANT.format(410), PLANT.format(410), titles=titles).relation == "same"
+
+
+@pytest.mark.parametrize(
+    ("titles", "frame", "x", "y"),
+    [
+        (("50 franc note", "100 franc note"), "The {} franc note is printed on cotton paper in Zurich.", 50, 100),
+        (
+            ("Royal tour ends early in Kenya", "Royal tour draws crowds in Kenya"),
+            "The tour news of {}.",
+            "May 3",
+            "May 4",
+        ),
+        (("The Long Walk", "One More Day"), "The film was released in {} by Acme Pictures.", 1918, 1927),
+    ],
+)
+def test_pages_in_a_series_do_not_conflict(titles, frame, x, y):
+    assert verdict(frame.format(x), frame.format(y), titles=titles).relation in UNRULED
 
 
 def test_closeness_puts_the_promising_pair_first():

@@ -1,9 +1,9 @@
 """Deep research for any agent: cited, verbatim evidence within a token budget."""
 
-from definable_research.agent import Agent
+from definable_research.agent import Agent, AgentEvent, RunCompletedEvent, RunContentEvent, RunOutput
 from definable_research.core.chat import Message, ModelRequest, Tool, ToolCall
 from definable_research.core.config import DeepResearchConfig
-from definable_research.core.errors import ConfigurationError, ModelError, ResearchError, SearchError
+from definable_research.core.errors import ConfigurationError, CutShortError, ModelError, ResearchError, SearchError
 from definable_research.core.events import (
     DeepResearchCompletedEvent,
     DeepResearchProgressEvent,
@@ -24,7 +24,7 @@ from definable_research.core.results import (
     TopicGap,
 )
 from definable_research.core.usage import Usage
-from definable_research.layer import link_citations
+from definable_research.layer import Citations, link_citations
 from definable_research.models.anthropic import AnthropicChat
 from definable_research.models.openai import OpenAIChat
 from definable_research.research import DeepResearch
@@ -33,9 +33,12 @@ from definable_research.search import create_search_provider
 __all__ = [
     "CKU",
     "Agent",
+    "AgentEvent",
     "AnthropicChat",
+    "Citations",
     "ConfigurationError",
     "Contradiction",
+    "CutShortError",
     "DeepResearch",
     "DeepResearchCompletedEvent",
     "DeepResearchConfig",
@@ -53,6 +56,9 @@ __all__ = [
     "ResearchEvent",
     "ResearchMetrics",
     "ResearchResult",
+    "RunCompletedEvent",
+    "RunContentEvent",
+    "RunOutput",
     "SearchError",
     "SearchProvider",
     "SearchResult",

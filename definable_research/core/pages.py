@@ -18,11 +18,15 @@ class SearchResult:
 
 
 class Hits(list[SearchResult]):
-    """Results from a search that partly failed, with a reason for each part that did."""
+    """The results of a search, with what it cost and a reason for each part of it that failed."""
 
-    def __init__(self, results: Iterable[SearchResult] = (), failures: Iterable[str] = ()) -> None:
+    def __init__(
+        self, results: Iterable[SearchResult] = (), failures: Iterable[str] = (), cost: float | None = 0.0
+    ) -> None:
         super().__init__(results)
         self.failures = list(failures)
+        self.cost = cost
+        """In dollars, or None where the price is unknown."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,22 +4,24 @@ import asyncio
 import statistics
 import time
 from collections.abc import AsyncIterator, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from definable_research.core.errors import ConfigurationError, RefusedError
-from definable_research.core.pages import Block, Hits, Page, SearchResult
+from definable_research.core.pages import Block, Page, SearchResult
 from definable_research.core.text import one_line
+from definable_research.core.tracing import traced
 from definable_research.core.urls import clean_url, url_key
 from definable_research.engine.hits import hit_signals
 from definable_research.engine.probes import Probe
-from definable_research.engine.queries import is_repeat, to_query
+from definable_research.engine.queries import to_query
 from definable_research.engine.ranking import weigh
 from definable_research.engine.run import Corpus, Parts, Run
+from definable_research.engine.searching import Searcher
 from definable_research.engine.sources import Source
 from definable_research.engine.weights import HITS
 
-RESULTS_PER_SEARCH = 10
 MIN_PROMISE = 0.02
 KEY_PROMISE = 0.25  # a hit this promising is worth waiting for
 # How long a wave waits for a page: seconds at least, and times the median of the pages that have come.
@@ -36,6 +38,7 @@ class Lead:
     ranks: dict[str, int] = field(default_factory=dict)
     promise: float = 0.0
     wanted: bool = False
+    pinned: bool = False
     requested_at: float | None = None
 
 
@@ -43,54 +46,46 @@ class Gatherer:
     """Owns every task of a run, so that closing it leaves nothing behind."""
 
     def __init__(self, run: Run, parts: Parts) -> None:
-        self._run, self._corpora = run, parts.corpora
-        self._search_slots = asyncio.Semaphore(run.config.limits.parallel_searches)
+        self._run, self.searcher = run, Searcher(run, parts.corpora)
         self._read_slots = asyncio.Semaphore(run.config.parallel_reads)
-        self._asked: list[tuple[Probe, Corpus]] = []
         self._leads: dict[str, Lead] = {}
         self._tasks: dict[asyncio.Task[Any], Lead | str] = {}
         self._latencies: list[float] = []
         self._failed_reads = 0
+        self._finished = asyncio.Event()
         self.sources: dict[str, Source] = {}
         self.pages_left = run.config.limits.max_sources
-        self.answered_waves: set[int] = set()
-        """The waves in which some search worked."""
 
     def spawn(self, work: Coroutine[Any, Any, Any], about: Lead | str = "") -> asyncio.Task[Any]:
         task = asyncio.create_task(work)
         self._tasks[task] = about
+        task.add_done_callback(lambda _: self._finished.set())
         return task
 
-    def is_new(self, query: str) -> bool:
-        probe = Probe(query, self._run.language)
-        return bool(probe.terms) and not any(is_repeat(probe, asked) for asked, _ in self._asked)
+    def is_new(self, query: str, *, private: bool = False) -> bool:
+        return bool(self.searcher.open_to(Probe(query, self._run.language), private))
 
     def search(self, text: str, pages: int, *, private: bool = False) -> dict[Corpus, asyncio.Task[list[SearchResult]]]:
         """Search each corpus that may see the query and has not yet, and read up to `pages` of the best hits."""
-        query = Probe(to_query(text, self._run.language), self._run.language)
-        corpora = [corpus for corpus in self._corpora if corpus.private or not private]
+        language = self._run.language
+        query = Probe(to_query(text, language), language)
+        corpora = self.searcher.open_to(query, private)
         tasks = {}
         for corpus in corpora:
-            if query.terms and not any(where is corpus and is_repeat(query, asked) for asked, where in self._asked):
-                self._asked.append((query, corpus))
-                tasks[corpus] = self.spawn(self._search(corpus, query, -(-pages // len(corpora))), query.text)
+            sent = Probe(self._run.plan.question, language) if corpus.once else query
+            self.searcher.asked.append((sent, corpus))
+            tasks[corpus] = self.spawn(self._search(corpus, sent, -(-pages // len(corpora))), sent.text)
         return tasks
+
+    def pin(self, hit: SearchResult, corpus: Corpus) -> None:
+        """Read a page that the user named, whatever the limits and however slow it is."""
+        lead = Lead(hit, corpus, wanted=True, pinned=True)
+        if self._leads.setdefault(url_key(hit.url), lead) is lead:
+            self.spawn(self._read(lead), lead)
 
     async def _search(self, corpus: Corpus, query: Probe, pages: int) -> list[SearchResult]:
         run = self._run
-        try:
-            async with self._search_slots:
-                run.meter.searches += 1
-                found = await corpus.provider.search(query.text, RESULTS_PER_SEARCH)
-        except ConfigurationError:
-            raise
-        except Exception as error:  # noqa: BLE001  (a user's own provider may raise anything)
-            run.fail("search", query.text, str(error) or type(error).__name__)
-            return []
-        for reason in found.failures if isinstance(found, Hits) else ():
-            run.fail("search", query.text, reason)
-        self.answered_waves.add(run.wave)
-        hits = list(found)[: RESULTS_PER_SEARCH * 3]
+        hits = await self.searcher.search(corpus, query.text)
         promises = weigh(hit_signals(hits, query, Probe(run.plan.question, run.language), run.language), HITS)
         leads = []
         for place, promise in promises.items():
@@ -124,13 +119,14 @@ class Gatherer:
         try:
             async with self._read_slots:
                 lead.requested_at = time.monotonic()
-                page = await lead.corpus.reader.read(lead.hit)
+                with traced("read", run.span, private=lead.corpus.private):
+                    page = await lead.corpus.reader.read(lead.hit)
         except ConfigurationError:
             raise
         except Exception as error:  # noqa: BLE001  (no page is worth the run)
-            self._give_up(lead, str(error) or type(error).__name__, use_snippet=not isinstance(error, RefusedError))
+            self._give_up(lead, error, use_snippet=not isinstance(error, RefusedError))
             self._failed_reads += 1
-            if self._failed_reads <= run.config.limits.max_sources:
+            if not lead.pinned and self._failed_reads <= run.config.limits.max_sources:
                 self.pages_left += 1
                 self.read_more(1)
             return False
@@ -139,7 +135,7 @@ class Gatherer:
         self._keep(source, lead)
         return True
 
-    def _give_up(self, lead: Lead, reason: str, *, use_snippet: bool) -> None:
+    def _give_up(self, lead: Lead, reason: str | Exception, *, use_snippet: bool) -> None:
         hit = lead.hit
         self._run.fail("read", clean_url(hit.url), reason)
         if use_snippet and (snippet := one_line(hit.snippet)):
@@ -165,6 +161,7 @@ class Gatherer:
     async def arrivals(self, *, patient: bool = False) -> AsyncIterator[str]:
         """Tell of each search and page as it comes, until only stragglers are left. Those go on loading."""
         while self._tasks:
+            self._finished.clear()
             for task in [task for task in self._tasks if task.done()]:
                 about = self._tasks.pop(task)
                 outcome = task.result()  # a wrong key or setting surfaces here
@@ -172,14 +169,17 @@ class Gatherer:
                     yield f"{'Read' if outcome else 'Could not read'} {clean_url(about.hit.url)}"
                 elif about:
                     yield f"Searched for {about}"
+            if self._finished.is_set():
+                continue
             due = max((self._due(about, patient) for about in self._tasks.values()), default=0)
             if (seconds := min(due - time.monotonic(), self._run.seconds_left)) <= 0:
                 return
-            await asyncio.wait(self._tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._finished.wait(), seconds)
 
     def _due(self, about: Lead | str, patient: bool) -> float:
         """When to stop waiting. Only a web page is ever left behind, and only once another has come."""
-        if isinstance(about, str) or about.corpus.private or not self._latencies:
+        if isinstance(about, str) or about.corpus.private or about.pinned or not self._latencies:
             return float("inf")
         least, times = KEY_PATIENCE if patient and about.promise >= KEY_PROMISE else PATIENCE
         return (about.requested_at or time.monotonic()) + max(least, times * statistics.median(self._latencies))
@@ -197,3 +197,4 @@ class Gatherer:
                 else:
                     self._run.fail("search", about, reason)
         await asyncio.gather(*tasks, return_exceptions=True)
+        await self.searcher.aclose()

@@ -1,15 +1,19 @@
 """What one run is given, and what it has learnt so far. Nothing here is shared between runs."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from typing import Literal
 
 from definable_research.core.chat import Message
 from definable_research.core.config import DeepResearchConfig
 from definable_research.core.language import Language, detect
+from definable_research.core.pages import SearchResult
 from definable_research.core.protocols import Model, Reader, SearchProvider
 from definable_research.core.results import Failure, ResearchResult
 from definable_research.core.text import one_line, shorten
+from definable_research.core.tracing import Span
 from definable_research.engine.plans import Plan, Topic, plan_locally, standalone
 from definable_research.engine.queries import redact, to_query
 from definable_research.engine.spending import Meter
@@ -19,10 +23,16 @@ from definable_research.engine.spending import Meter
 class Corpus:
     """Somewhere to search, and the way to read what is found there."""
 
-    provider: SearchProvider
+    provider: SearchProvider | None
     reader: Reader
     private: bool = False
     """Its text must not shape a query to any corpus that is not."""
+    pinned: Sequence[SearchResult] = ()
+    """Read in every run, on top of `max_sources`."""
+    session: Callable[[], AbstractAsyncContextManager[SearchProvider]] | None = None
+    """Makes a provider that lasts for one run."""
+    once: bool = False
+    """Searched once a run, with the whole question."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,8 @@ class Run:
     meter: Meter
     started: float = field(default_factory=time.monotonic)
     wave: int = 1
+    span: Span | None = None
+    """The current wave's."""
     novelty: list[float] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
 
@@ -56,9 +68,9 @@ class Run:
     def seconds_left(self) -> float:
         return self.started + self.config.limits.timeout - time.monotonic()
 
-    def fail(self, stage: str, target: str, reason: object) -> None:
-        failure = {"stage": stage, "target": one_line(target), "reason": shorten(redact(one_line(str(reason))), 500)}
-        self.failures.append(Failure.model_validate(failure))
+    def fail(self, stage: Literal["search", "read", "model"], target: str, reason: str | Exception) -> None:
+        said = shorten(redact(one_line(str(reason) or type(reason).__name__)), 500)
+        self.failures.append(Failure(stage=stage, target=one_line(target), reason=said))
 
 
 def begin(request: Request, config: DeepResearchConfig) -> Run:
@@ -68,4 +80,4 @@ def begin(request: Request, config: DeepResearchConfig) -> Run:
     plan = plan_locally(standalone(request.question, asked_before, language), language)
     if own := [query for text in request.sub_questions if (query := to_query(text, language))]:
         plan.topics, plan.broad = [Topic(query, [query]) for query in dict.fromkeys(own)], True
-    return Run(config, language, plan, Meter())
+    return Run(config, language, plan, Meter(config))

@@ -30,16 +30,19 @@ def _allowance(run: Run, gatherer: Gatherer) -> int:
 async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gatherer) -> None:
     plan, pages = run.plan, _allowance(run, gatherer)
     held_back = gatherer.pages_left - pages
+    for corpus in parts.corpora:
+        for hit in corpus.pinned:
+            gatherer.pin(hit, corpus)
+    # Snippets and past answers may quote the user's documents, which a plan for the web must not see.
+    mixed = len({corpus.private for corpus in parts.corpora}) > 1 and not run.config.share_documents_with_search
 
     def search(query: str, count: int) -> list[asyncio.Task[list[SearchResult]]]:
         if _is_known(query, run, request, gatherer):
             return []
         tasks = gatherer.search(query, max(count, 1))
-        return [task for corpus, task in tasks.items() if not corpus.private or len(parts.corpora) == 1]
+        return [task for corpus, task in tasks.items() if not (mixed and corpus.private)]
 
     if parts.planner and not request.sub_questions:
-        # An answer may quote the user's documents, which a plan for the web must not see.
-        mixed = len({corpus.private for corpus in parts.corpora}) > 1
         roles = ("user",) if mixed else ("user", "assistant")
         history = [message for message in request.history if message.role in roles and message.content]
         hits: list[SearchResult] = []
@@ -100,11 +103,12 @@ def next_wave(run: Run, knowledge: Knowledge, gatherer: Gatherer) -> StopReason 
     if not plan.broad and not is_settled(plan, knowledge) and (gaps or knowledge.advice.missing is None):
         follow_ups += hops(plan, knowledge, run.wave)
     follow_ups += [FollowUp(topic.question, False) for topic in gaps]
-    follow_ups = [follow_up for follow_up in follow_ups if gatherer.is_new(follow_up.query)]
-    worked = run.wave in gatherer.answered_waves or not run.meter.searches
+    follow_ups = [follow_up for follow_up in follow_ups if gatherer.is_new(follow_up.query, private=follow_up.private)]
+    worked = run.wave in gatherer.searcher.answered_waves or not run.meter.searches
     stops: dict[StopReason, bool] = {
         "timeout": run.seconds_left <= 0,
-        "search_failed": bool(gaps) and not gatherer.answered_waves and not worked,
+        "spend_limit": run.meter.exhausted,
+        "search_failed": bool(gaps) and not gatherer.searcher.answered_waves and not worked,
         "covered": not gaps and not follow_ups,
         "low_novelty": run.wave > 1 and worked and run.novelty[-1] < run.config.early_termination_threshold,
         "max_waves": run.wave >= limits.max_waves,

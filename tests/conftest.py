@@ -2,6 +2,8 @@ import pytest
 from aiohttp import web
 from hypothesis import settings
 
+from tests.offline.plugin import network_log, stays_on_loopback  # noqa: F401
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -1,0 +1,4 @@
+from definable_research.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -72,7 +72,11 @@ def _exit_code(work: Callable[[], int | None]) -> int:
     except BrokenPipeError:
         _discard_output()
         return ExitCode.PIPE_CLOSED
-    except (ResearchError, OSError) as error:
+    except OSError as error:
+        _fail(f"Error: {error}", ExitCode.FAILED)
+        _discard_output()
+        return ExitCode.FAILED
+    except ResearchError as error:
         return _fail(f"Error: {error}", ExitCode.MISTAKE if isinstance(error, ConfigurationError) else ExitCode.FAILED)
     return code or ExitCode.OK
 

@@ -185,9 +185,17 @@ async def test_ctrl_c_stops_it_cleanly(serve):
 def test_a_closed_pipe_is_silent():
     reader, writer = os.pipe()
     os.close(reader)
-    done = run(QUESTION, *FERRY, "-q", stdout=writer)
+    done = run(QUESTION, *FERRY, "-q", stdout=writer, PYTHONUNBUFFERED="")
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, "")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_one_line():
+    with Path("/dev/full").open("w") as full:
+        done = run(QUESTION, *FERRY, "-q", "--max-tokens=200", stdout=full, PYTHONUNBUFFERED="")
+    assert done.returncode == 1
+    assert re.fullmatch("Error: .*No space left.*\n", done.stderr)
 
 
 @posix_only

@@ -124,7 +124,8 @@ class Index:
             # FTS5 rates a word in half the rows as worthless, as most words of a small library are. Divide that out.
             idf = math.log((size - len(rows) + 0.5) / (len(rows) + 0.5))
             scale = -1 / (_BM25_CEILING * (idf if idf > 0 else 1e-6))
-            strengths |= {row: max(score * scale, strengths.get(row, 0)) for row, score in rows}
+            found = {row: score * scale for row, score in rows}
+            strengths |= found | {row: max(found[row], strengths[row]) for row in found.keys() & strengths.keys()}
         return strengths
 
     def section(self, section: int) -> list[Block]:

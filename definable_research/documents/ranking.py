@@ -80,14 +80,11 @@ def _query_words(query: str, codes: set[str]) -> list[_Word]:
     ]
 
 
-@dataclass(slots=True)
 class _Tally:
-    strength: float = 0
-    coverage: float = 0
+    """For each document or section, how strongly it holds the query's words, and what share of them."""
 
-    def add(self, share: float, strength: float, *, covers: bool, granted: bool) -> None:
-        self.strength += share * strength * (_IF_FOLDER_NAME if granted else 1)
-        self.coverage += share * covers
+    def __init__(self) -> None:
+        self.strength, self.coverage = defaultdict[int, float](float), defaultdict[int, float](float)
 
 
 def _scores(
@@ -95,33 +92,37 @@ def _scores(
 ) -> Iterator[tuple[float, Document, int]]:
     """Each matching document's score and best section."""
     total = sum(word.weight for word in wanted)
-    wholes, sections = defaultdict[int, _Tally](_Tally), defaultdict[int, _Tally](_Tally)
+    wholes, sections = _Tally(), _Tally()
     named, titled = defaultdict[int, float](float), set[int]()
     for word, match in zip(wanted, matches, strict=True):
         share = word.weight / total
         throughout = match.folders.keys() | match.titles.keys()
         titled |= match.titles.keys() - match.folders.keys()
+        worth = {}
         for number in throughout | match.sections_by_document.keys():
+            worth[number] = share * (_IF_FOLDER_NAME if number in match.folders else 1)
             spread = match.sections_by_document[number] / (documents[number].sections + 5)
             strength = _IN_TITLE * match.titles.get(number, 0) + _IN_EVERY_SECTION * spread
-            wholes[number].add(share, strength, covers=number in throughout, granted=number in match.folders)
+            wholes.strength[number] += worth[number] * strength
+            wholes.coverage[number] += share * (number in throughout)
             named[number] += share * (number in match.folders)
         for section, strength in match.bodies.items():
-            number, strength = section >> SECTION_BITS, strength + _IN_HEADING * match.headings.get(section, 0)
-            sections[section].add(share, strength, covers=number not in throughout, granted=number in match.folders)
+            number = section >> SECTION_BITS
+            sections.strength[section] += worth[number] * (strength + _IN_HEADING * match.headings.get(section, 0))
+            if number not in throughout:
+                sections.coverage[section] += share
 
-    best = {number: (_score(whole, _Tally()), number << SECTION_BITS) for number, whole in wholes.items()}
-    for section, tally in sections.items():
+    # A document that matches only by its title or folder is shown by its first section.
+    candidates = dict.fromkeys((number << SECTION_BITS for number in wholes.strength), 0.0) | sections.strength
+    best: dict[int, tuple[float, int]] = {}
+    for section, strength in candidates.items():
         number = section >> SECTION_BITS
-        if (score := _score(wholes[number], tally)) > best[number][0]:
+        score = (wholes.strength[number] + strength) * (wholes.coverage[number] + sections.coverage[section]) ** 2
+        if number not in best or score > best[number][0]:
             best[number] = score, section
     for number, (score, section) in best.items():
-        worth = _worth(documents[number], asked_for=number in titled) * (1 + _NAMED_FOLDER_BONUS * named[number])
-        yield score * worth, documents[number], section
-
-
-def _score(whole: _Tally, section: _Tally) -> float:
-    return (whole.strength + section.strength) * (whole.coverage + section.coverage) ** 2
+        bonus = 1 + _NAMED_FOLDER_BONUS * named[number]
+        yield score * bonus * _worth(documents[number], asked_for=number in titled), documents[number], section
 
 
 def _worth(document: Document, *, asked_for: bool) -> float:

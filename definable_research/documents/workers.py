@@ -5,6 +5,7 @@ script again. Each gets its whole list at the start and streams entries back, so
 use, and a worker whose parent has gone ends at its next write.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -75,6 +76,7 @@ class _Worker:
 
 
 def serve(job: bytes) -> None:
+    gc.set_threshold(100_000)  # parsing makes many objects and few cycles
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     for file in pickle.loads(job):
         pickle.dump(file_entry(file), replies)

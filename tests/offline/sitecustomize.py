@@ -17,7 +17,7 @@ def is_local(host):
     try:
         address = ip_address(host.strip("[]"))
     except ValueError:
-        return host in ("", "localhost")
+        return not host or f".{host}".endswith(".localhost")
     address = getattr(address, "ipv4_mapped", None) or address
     return address.is_loopback or address.is_unspecified
 

@@ -35,5 +35,5 @@ async def test_a_child_process_is_stopped_and_logged(client, serve, network_log)
 
 
 def test_only_this_machine_is_local():
-    assert all(map(is_local, ["127.0.0.1", "127.0.0.2", "[::1]", "::ffff:127.0.0.1", "localhost"]))
+    assert all(map(is_local, ["127.0.0.1", "127.0.0.2", "[::1]", "::ffff:127.0.0.1", "localhost", "a.localhost"]))
     assert not any(map(is_local, ["example.com", "192.0.2.1", "10.0.0.1", "localhost.example.com"]))

@@ -1,0 +1,217 @@
+"""The check: code tests a sentence against the facts that it cites. Nothing here does I/O or asks a model."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+from definable_research.core.language import Language, words
+from definable_research.core.quantities import Quantity
+from definable_research.engine.wording import word_reader
+from definable_research.reports.statements import Clause, Statement, fold, read_statement
+
+MIN_SUPPORT = 0.3  # the share of a sentence's content that its facts must hold
+_VERBATIM = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」|«([^«»]+)»|`([^`]+)`|((?:\w+://|www\.)[!-~]+)')
+_AT_LEAST = re.compile(r"(?:more than|over|at least|above|exceed\w*) $", re.I)
+_AT_MOST = re.compile(r"(?:less than|fewer than|under|below|nearly|almost|up to) $", re.I)
+_BOUND_SLACK = Decimal("0.2")
+_UNIT = re.compile(r"[ -]?([kMGT]i?[bB]|[kMGT]?Wh?|[kMG]?Hz|[kcm]?m|[km]?g|ms|mph|lb|ft|°[CF])\b")
+_SMALL_COUNT = 10
+_OTHER_SCRIPT = re.compile("[\u0590-\u1cff\u3040-\ud7ff]")  # where a word with a capital is a name left as it was
+
+
+class Support(NamedTuple):
+    """A fact, as much of it as the writer was shown."""
+
+    text: str
+    context: str
+    """Its page's title, section, author, site and date."""
+    language: Language
+
+
+class Checker:
+    def __init__(self, facts: Mapping[int, Support], language: Language, question: str = "") -> None:
+        self.language = language
+        self._texts = {n: read_statement(fact.text, fact.language) for n, fact in facts.items()}
+        self._contexts = {n: read_statement(fact.context, fact.language) for n, fact in facts.items()}
+        self._question = read_statement(question, language)
+
+    def problems(self, text: str, cited: Sequence[int], min_support: float = MIN_SUPPORT) -> list[str]:
+        """Why the sentence may not stand, in words that a writer can act on."""
+        if not cited:
+            return ["it cites no fact"]
+        if unknown := [number for number in cited if number not in self._texts]:
+            return [f"there is no fact {number}" for number in unknown]
+        sentence = read_statement(text, self.language)
+        facts = [self._texts[number] for number in cited]
+        seen = facts + [self._contexts[number] for number in cited]
+        translated = self.is_translated(cited)
+        missing = [*_missing_values(sentence, seen), *self._missing_names(sentence, seen, translated)]
+        missing += _missing_quotations(sentence, [*seen, self._question], translated)
+        found = [f"{item} is not in the cited facts" for item in dict.fromkeys(missing)]
+        if not translated:
+            found += _reversals(sentence, facts)
+            if _support(sentence, seen) < min_support:
+                found.append("the cited facts say too little of this")
+        return found
+
+    def needed(self, text: str, cited: Sequence[int]) -> list[int]:
+        """The citations of a sound sentence, less any that have nothing to do with it."""
+        if len(cited) < 2 or self.is_translated(cited):
+            return list(cited)
+        terms = read_statement(text, self.language).weights.keys()
+        kept = [number for number in cited if not terms.isdisjoint(self._texts[number].weights)]
+        return list(cited) if len(kept) == len(cited) or self.problems(text, kept) else kept
+
+    def invents(self, text: str) -> bool:
+        """Whether a heading, which cites nothing, has a value or name that neither a fact nor the question has."""
+        heading = read_statement(text, self.language)
+        seen = [*self._texts.values(), *self._contexts.values(), self._question]
+        # Capitals say little in a heading, so each word is read as if it opened a sentence.
+        names = read_statement(". ".join(text.split()), self.language).names
+        lenient = self.is_translated(self._texts)
+        unknown = [w for name in names for w in name if not _occurs(w, seen) and not (lenient and w.istitle())]
+        return any([*_missing_values(heading, seen), *unknown, *_missing_quotations(heading, seen, lenient)])
+
+    def is_translated(self, cited: Iterable[int]) -> bool:
+        return any(self._texts[number].language is not self.language for number in cited)
+
+    @cached_property
+    def _all_names(self) -> set[str]:
+        return {word for fact in self._texts.values() for name in fact.names for word in name}
+
+    def _missing_names(self, sentence: Statement, seen: list[Statement], translated: bool) -> Iterator[str]:
+        # A page takes the question's subject for granted, unless it is about another of the question's subjects.
+        asked = [word for name in self._question.names for word in name]
+        if not any(_occurs(word, seen) and not _occurs(word, [sentence]) for word in asked):
+            seen = [*seen, self._question]
+        theirs = [name for statement in seen for name in statement.names]
+        for name in sentence.names:
+            absent = [word for word in name if not _occurs(word, seen)]
+            if translated and not _OTHER_SCRIPT.search(sentence.text):  # Genf may be Geneva
+                absent = [word for word in absent if word in self._all_names or not word.istitle()]
+            if absent and not _abbreviated(name, absent, theirs) and not _spelled_out(name, absent, theirs, sentence):
+                yield f'the name "{" ".join(name)}"'
+
+
+def _occurs(word: str, seen: Iterable[Statement]) -> bool:
+    """Whether the word is there in some form: Armenia, Armenian, Armenians."""
+    folded = fold(word)
+    for statement in seen:
+        stem = statement.language.stem(folded)
+        if stem in statement.stems:
+            return True
+        if len(stem) >= 4 and stem.isalpha():
+            root = stem[: max(len(stem) - 3, 4)]
+            if any(other.startswith(root) and _same_root(stem, other) for other in statement.stems):
+                return True
+    return False
+
+
+def _same_root(a: str, b: str) -> bool:
+    short, long = sorted((a, b), key=len)
+    return long.isalpha() and len(long) - len(short) <= 3 and long.startswith(short.rstrip("aeiy"))
+
+
+def _abbreviated(name: list[str], absent: list[str], theirs: list[list[str]]) -> bool:
+    """UN for United Nations, or the reverse."""
+
+    def initials(run: list[str]) -> str:
+        return fold("".join(word[0] for word in run))
+
+    runs = [initials(run) for run in theirs]
+    joined = "".join(runs)  # "and" or "of" may stand inside a long name
+    if all(word.isupper() and len(word) > 1 and fold(word) in (joined if len(word) > 2 else runs) for word in absent):
+        return True
+    short = {fold(word) for run in theirs for word in run if len(word) > 1 and word.isupper()}
+    return initials(name) in short or initials(absent) in short
+
+
+def _spelled_out(name: list[str], absent: list[str], theirs: list[list[str]], sentence: Statement) -> bool:
+    """Kent State University may stand for Kent State, but not for Kent State Hospital."""
+    present = {fold(word) for word in name if word not in absent}
+    kin = [word for run in theirs if present.intersection(map(fold, run)) for word in run]
+    ordinary = not any(word_reader(sentence.language)(word).is_name for word in absent)
+    return ordinary and bool(kin) and all(_occurs(word, [sentence]) for word in kin)
+
+
+def _missing_values(sentence: Statement, seen: list[Statement]) -> Iterator[str]:
+    known = [(quantity, statement.text) for statement in seen for quantity in statement.quantities]
+    unused = [q for q, _ in known if not any(own.covers(q) for own in sentence.quantities)]
+    for claimed in sentence.quantities:
+        if any(_states(claimed, sentence.text, found, text) for found, text in known):
+            continue
+        if _date_in_parts(claimed, seen):
+            continue
+        if claimed.text.isalpha() and _is_small(claimed) and not any(map(_is_small, unused)):
+            continue  # "two reasons": the writer's own count, with no other count to contradict it
+        if claimed.value == 1 and any("one" in statement.stems for statement in seen):
+            continue
+        yield f'"{claimed.text}"'
+
+
+def _is_small(quantity: Quantity) -> bool:
+    return quantity.value is not None and 0 < quantity.value <= _SMALL_COUNT and not quantity.unit
+
+
+def _states(claimed: Quantity, sentence: str, found: Quantity, fact: str) -> bool:
+    units = [_UNIT.match(sentence, claimed.end), _UNIT.match(fact, found.end)]
+    if len({unit[1] for unit in units if unit}) > 1:
+        return False
+    if claimed.covers(found):
+        return True
+    if not claimed.value or found.value is None or claimed.date or claimed.unit != found.unit:
+        return False
+    before, excess = sentence[: claimed.start][-12:], found.value / claimed.value - 1
+    return abs(excess) <= _BOUND_SLACK and bool((_AT_LEAST if excess > 0 else _AT_MOST).search(before))
+
+
+def _date_in_parts(claimed: Quantity, seen: list[Statement]) -> bool:
+    """A page of 2014 says "21 April" or "in April", and the sentence adds the year."""
+    year, month, day = claimed.date or (0, 0, 0)
+    known = [quantity.date for statement in seen for quantity in statement.quantities if quantity.date]
+    if not month or not any(y == year for y, _, _ in known):
+        return False
+    named = not day and any(f"in {claimed.text.split()[0]}" in statement.text for statement in seen)
+    return named or any((y, m) == (0, month) and day in (0, d) for y, m, d in known)
+
+
+def _missing_quotations(sentence: Statement, seen: list[Statement], translated: bool) -> Iterator[str]:
+    for match in _VERBATIM.finditer(sentence.text):
+        quoted = match[match.lastindex or 0]
+        if translated and match[3] and not quoted.isascii():  # these brackets also mark terms
+            continue
+        texts = [_letters(statement.text) for statement in seen]
+        if not all(any(_letters(piece) in text for text in texts) for piece in re.split(r"…|\.\.\.", quoted)):
+            yield f'the wording "{quoted}"'
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, fold(text)))
+
+
+def _reversals(sentence: Statement, facts: list[Statement]) -> Iterator[str]:
+    """A denial on either side must be met by one in the other side's closest clause."""
+    theirs = [clause for fact in facts for clause in fact.clauses]
+    if any(ours.denied and not any(c.may_deny(ours) for c in _closest(ours, theirs)) for ours in sentence.clauses):
+        yield "it denies something that the cited facts do not deny"
+    for denial in theirs:
+        echoes = _closest(denial, sentence.clauses) if denial.denied else []
+        if not echoes or any(echo.may_deny(denial) for echo in echoes):
+            continue
+        repeats = 2 * len(echoes[0].terms.intersection(denial.denied)) > len(set(denial.denied))
+        if repeats and all(clause.denied for clause in _closest(echoes[0], theirs)):
+            yield "it affirms something that the cited facts deny"
+            return
+
+
+def _closest(clause: Clause, others: list[Clause]) -> list[Clause]:
+    scores = [len(other.terms & clause.terms) + len(other.terms.intersection(clause.denied)) for other in others]
+    best = max(scores, default=0)
+    return [other for other, score in zip(others, scores, strict=True) if score == best > 0]
+
+
+def _support(sentence: Statement, seen: list[Statement]) -> float:
+    held = sum(weight for term, weight in sentence.weights.items() if any(term in other.stems for other in seen))
+    return held / total if (total := sum(sentence.weights.values())) else float(not words(sentence.text))

@@ -1,0 +1,116 @@
+"""A text taken apart into what code can compare: values, names, terms and denials."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from definable_research.core.language import Language, detect, words
+from definable_research.core.quantities import Quantity, find_quantities
+from definable_research.engine.wording import NOT, word_reader
+
+_CASED = r"[^\W_\u0590-\u1cff\u3040-\ud7ff]"
+_WORD = re.compile(rf"(?:[A-Z]\.){{2,}}|{_CASED}+(?:\+\+|#)?")
+_CLAUSE_END = re.compile(r"[.,;:!?] |[\n()—。、，；]|\b(?:but|while|whereas|although|though|because|and|so|if|which)\b")
+_OPENING = re.compile(r"(?:^|[.:!?\n\"“‘(|])\W*$")
+_NO_DENIAL = re.compile(
+    r"\bnot (?:only|just)(?=.{,200}\b(?:but|also)\b)|\b(?:not until|or not|no (?:more|less|fewer|later) than)\b", re.I
+)
+# These deny without a "not", so a sentence may put a "not" in their place, or the reverse.
+_IMPLIED_DENIAL = re.compile(
+    r"\b(?:without|no(?:ne|r|thing|body|n\w*)|neither|fail\w*|lack\w*|refus\w+|den(?:y|ie[sd])|reject\w*|prevent\w*"
+    r"|avoid\w*|disabl\w+|impossible|instead|rather|only|except|un(?!der|i[tovq])\w{4,}|\w{3,}less|ohne)\b"
+    r"|[不非無未]|ず|なく|なし"
+)
+_DENIED_TERMS = 3
+
+
+class Clause(NamedTuple):
+    terms: frozenset[str]
+    denied: tuple[str, ...]
+    """The first terms that a "not" bears on."""
+    implied: frozenset[str]
+    """Its words that deny without a "not"."""
+
+    def may_deny(self, other: "Clause") -> bool:
+        """Whether this could be the other's denial in other words."""
+        return bool(self.denied or self.implied - other.implied)
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    language: Language
+    weights: dict[str, float]
+    """Content stems, and how much each says."""
+    stems: frozenset[str]
+    quantities: list[Quantity]
+    names: list[list[str]]
+    """Runs of capitalised words, as written."""
+    clauses: list[Clause]
+
+
+def read_statement(text: str, language: Language) -> Statement:
+    quantities = find_quantities(text, language)
+    plain = [fold(word) for word in words(text)]
+    return Statement(
+        text=text,
+        language=language,
+        weights={language.stem(word): weight for word in plain if (weight := language.weight(word))},
+        stems=frozenset(language.stem(word) for word in [*plain, *map(fold, _WORD.findall(text))]),
+        quantities=quantities,
+        names=_names(text, quantities, language),
+        clauses=[_clause(part, language) for part in _CLAUSE_END.split(_NO_DENIAL.sub("", text)) if part.strip()],
+    )
+
+
+def fold(word: str) -> str:
+    """The word without case, dots or Latin accents."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word)))
+    return word.lower().replace(".", "")
+
+
+def language_of(text: str, likely: Language) -> Language:
+    """The likely language, unless the text is plainly in another. Short texts mislead a detector."""
+    found = detect(text)
+    if found.code in ("ja", "zh"):
+        return likely if likely.code == "ja" else found
+    ours, theirs = (sum(word in language.stopwords for word in words(text)) for language in (likely, found))
+    return found if theirs >= 2 * ours + 2 else likely
+
+
+def _names(text: str, quantities: list[Quantity], language: Language) -> list[list[str]]:
+    read = word_reader(language)
+    runs: list[list[str]] = []
+    end = -1
+    for match in _WORD.finditer(text):
+        word, start = match[0], match.start()
+        if word.lower() == word or word[0].isdigit() or any(q.start <= start < q.end for q in quantities):
+            continue
+        # Any word has a capital at the start of a sentence, and in German any noun.
+        doubtful = language.code == "de" or _OPENING.search(text[max(start - 4, 0) : start])
+        if (doubtful and not read(word).is_name) or (word.istitle() and not language.weight(word.lower())):
+            continue
+        if runs and text[end:start] in (" ", "-", ". "[: 2 * (len(runs[-1][-1]) == 1)]):
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+        end = match.end()
+    return runs
+
+
+def _clause(text: str, language: Language) -> Clause:
+    read = word_reader(language)
+    parts = [read(word) for word in text.split()]
+    terms = [[stem for stem, _ in part.weights] for part in parts]
+    at = next((i for i, part in enumerate(parts) if NOT in part.tokens), None)
+    denied: list[str] = []
+    if at is not None and language.code in ("ja", "zh"):  # no spaces, and the verb comes late
+        denied = [stem for stems in terms for stem in stems if not re.search("[\u3040-\u309f不未没]", stem)][::-1]
+    elif at is not None:
+        denied = [stem for stems in terms[at + 1 :] for stem in stems] or [
+            stem for stems in terms[::-1] for stem in stems
+        ]
+    implied = frozenset(_IMPLIED_DENIAL.findall(text.lower()))
+    return Clause(frozenset(stem for stems in terms for stem in stems), tuple(denied[:_DENIED_TERMS]), implied)

@@ -1,5 +1,7 @@
 """Where an engine searches, as its settings say."""
 
+from typing import Any
+
 from definable_research.core.config import DeepResearchConfig, SearchProviderConfig
 from definable_research.core.errors import ConfigurationError, RefusedError
 from definable_research.core.pages import SearchResult
@@ -66,11 +68,10 @@ def _provider(config: DeepResearchConfig, given: SearchProvider | None, scope: S
     if given is not None:
         return within(given, scope)
     options = config.search_provider_config or SearchProviderConfig()
-    settings = (
-        options.model_dump(exclude_none=True) if isinstance(options, SearchProviderConfig) else {"options": options}
-    )
+    settings: dict[str, Any] = {"options": options} if isinstance(options, dict) else dict(options)
     if config.search_fn:
-        return FunctionSearch(config.search_fn, **{name: settings[name] for name in {"price", "timeout"} & {*settings}})
+        own = {name: settings[name] for name in ("price", "timeout") if settings.get(name) is not None}
+        return FunctionSearch(config.search_fn, **own)
     has_own_sources = config.documents or config.source_urls or config.mcp_servers
     if has_own_sources and "search_provider" not in config.model_fields_set:
         return None

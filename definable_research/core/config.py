@@ -77,6 +77,7 @@ OneOrMany = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Domain = Annotated[str, AfterValidator(lambda domain: bare_domain(domain))]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 
@@ -89,6 +90,8 @@ class SearchProviderConfig(Settings):
     api_key: SecretStr | None = None
     cse_id: str | None = None
     base_url: str | None = Field(default=None, repr=False)  # it may hold a password
+    model: str | None = None
+    contact: str | None = None
     price: Dollars | None = None
     timeout: Positive | None = None
     requests_per_second: Positive | None = None
@@ -165,7 +168,7 @@ class DeepResearchConfig(Settings):
     search_fn: SearchFn | None = None
     source_urls: OneOrMany[WebAddress] = Field(default=(), repr=False)
     documents: OneOrMany[Annotated[Any, AfterValidator(_document)]] = ()
-    mcp_servers: dict[str, MCPServer] = Field(default_factory=dict)
+    mcp_servers: dict[Name, MCPServer] = Field(default_factory=dict)
     share_documents_with_search: bool = False
 
     include_domains: OneOrMany[Domain] = ()

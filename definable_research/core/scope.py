@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from definable_research.core.errors import ConfigurationError
 
-_DOMAIN = re.compile(r"\w[\w-]*(\.[\w-]+)*")
+_DOMAIN = re.compile(r"\w[\w-]*(\.[\w-]+)*", re.ASCII)
 _PERIODS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _MAX_AGE_DAYS = 36_500
 _MAX_SITE_OPERATORS = 8  # engines cut long queries short
 
 
 def bare_domain(domain: str, setting: str = "this setting") -> str:
-    """The domain in lower case. `.gov` and `*.gov` mean `gov`, since subdomains always count."""
+    """The domain in lower-case ASCII. `.gov` and `*.gov` mean `gov`, since subdomains always count."""
     domain = str(domain).strip().lower().removeprefix("*.").strip(".")
+    with suppress(UnicodeError):
+        domain = domain.encode("idna").decode()
     if not _DOMAIN.fullmatch(domain):
         raise ConfigurationError(f"{setting} takes bare domains such as 'example.org', with no scheme or path")
     return domain

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,11 +46,20 @@ class FunctionSearch:
         if strays is None or strays:
             got = f"a list holding {type(strays[0]).__name__}" if strays else type(found).__name__
             raise ConfigurationError(f"search_fn must return a list of SearchResult(url, title, snippet), not {got}")
-        cleaned = [hit(row.url, row.title, row.snippet, row.published, row.content) for row in found]
+        cleaned = [
+            replace(hit(row.url, row.title, row.snippet, row.published, row.content), trust=_share(row.trust))
+            for row in found
+        ]
         return Hits([row for row in cleaned if row.url][:max_results], getattr(found, "failures", ()))
 
     async def aclose(self) -> None:
         """The function's connections are its owner's to close."""
+
+
+def _share(trust: object) -> float | None:
+    if trust is None or (isinstance(trust, int | float) and 0 <= trust <= 1):
+        return trust
+    raise ConfigurationError("search_fn must return a trust from 0 to 1, or None")
 
 
 def describe(error: BaseException) -> str:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from definable_research.core.errors import ConfigurationError, SearchError
 from definable_research.core.pages import Hits, SearchResult
 from definable_research.core.protocols import SearchProvider
+from definable_research.core.scope import SearchScope
 from definable_research.search.function import describe
-from definable_research.search.provider import checked_number
+from definable_research.search.provider import checked_number, within
 
 _RANK_OFFSET = 60  # the usual constant of reciprocal rank fusion: agreement counts for more than a first place
 
@@ -23,6 +24,14 @@ class FusedSearch:
         self.name = "+".join(providers)
         prices = [getattr(provider, "price", None) for provider in providers.values()]
         self.price: float | None = None if None in prices else sum(filter(None, prices))
+
+    @property
+    def identity(self) -> object:
+        identities = [getattr(provider, "identity", None) for provider in self.providers.values()]
+        return identities if all(identities) else None
+
+    def within(self, scope: SearchScope) -> "FusedSearch":
+        return FusedSearch({name: within(each, scope) for name, each in self.providers.items()}, grace=self.grace)
 
     async def search(self, query: str, max_results: int = 10) -> Hits:
         tasks = {name: asyncio.create_task(each.search(query, max_results)) for name, each in self.providers.items()}

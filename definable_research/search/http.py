@@ -8,12 +8,13 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache, cached_property, partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 from definable_research.core.errors import ConfigurationError, ResearchError, SearchError
 from definable_research.core.loops import LoopLocal
+from definable_research.core.scope import SearchScope
 from definable_research.search.pacing import TransientError
 from definable_research.search.provider import Provider
 from definable_research.search.replies import complaint, quotable
@@ -59,6 +60,11 @@ class HttpProvider(Provider):
         if 300 <= status < 400:
             return SearchError(f"{cause}: redirects are not followed, so give the final address as base_url")
         return SearchError(cause)
+
+    def within(self, scope: SearchScope) -> Self:
+        twin = super().within(scope)
+        vars(twin).pop("_sessions", None)  # closing one must not close the other
+        return twin
 
     async def aclose(self) -> None:
         if (sessions := self.__dict__.pop("_sessions", None)) is not None:

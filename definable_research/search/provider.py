@@ -1,15 +1,18 @@
 """What every built-in provider shares: its settings, its limiter, and errors that name it."""
 
+import copy
 import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import ClassVar
+from dataclasses import replace
+from typing import ClassVar, Self
 
 from pydantic import SecretStr
 
 from definable_research.core.errors import ConfigurationError, SearchError
 from definable_research.core.pages import SearchResult
+from definable_research.core.protocols import SearchProvider
 from definable_research.core.scope import SearchScope
 from definable_research.core.text import one_line
 from definable_research.search.pacing import shared_limiter
@@ -77,6 +80,18 @@ class Provider(ABC):
                 by_url.setdefault(result.url, result)
         return list(by_url.values())[:max_results]
 
+    @property
+    def identity(self) -> object:
+        """Equal, in any process, for providers that give the same hits. It holds the key, so store only its digest."""
+        settings = {name: value for name, value in vars(self).items() if isinstance(value, str | SearchScope)}
+        return self.name, sorted(settings.items())
+
+    def within(self, scope: SearchScope) -> Self:
+        """A copy that asks for this scope, and keeps its own wherever this one sets nothing."""
+        twin = copy.copy(self)
+        twin.scope = replace(self.scope, **{name: value for name, value in vars(scope).items() if value})
+        return twin
+
     async def aclose(self) -> None:  # noqa: B027 - not every provider holds connections
         """Release connections. A later search opens new ones."""
 
@@ -90,6 +105,12 @@ class Provider(ABC):
         if not value.isprintable() or (option == "api_key" and not value.isascii()):
             raise ConfigurationError(f"{self.name}: {option} holds a line break or another stray character")
         return value
+
+
+def within(provider: SearchProvider, scope: SearchScope) -> SearchProvider:
+    """The provider with a scope, if there is one and the provider can take it."""
+    narrow = getattr(provider, "within", None)
+    return narrow(scope) if narrow and scope != SearchScope() else provider
 
 
 def checked_number(option: str, value: float, *, allow_zero: bool = False) -> float:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
@@ -40,6 +40,10 @@ class FreeIndex(HttpProvider):
     price = 0.0
 
 
+def _edition(scope: SearchScope | None) -> str:
+    return f"https://{(scope and scope.language) or 'en'}.wikipedia.org"
+
+
 class Wikipedia(FreeIndex):
     name = "wikipedia"
     connections = 3
@@ -53,9 +57,14 @@ class Wikipedia(FreeIndex):
         scope: SearchScope | None = None,
         **options: Any,
     ) -> None:
-        edition = (scope and scope.language) or "en"
-        super().__init__(base_url=base_url or f"https://{edition}.wikipedia.org", scope=scope, **options)
+        super().__init__(base_url=base_url or _edition(scope), scope=scope, **options)
         self._contact = self.setting("contact", contact, "WIKIPEDIA_CONTACT", required=False)
+
+    def within(self, scope: SearchScope) -> Self:
+        twin = super().within(scope)
+        if self.base_url == _edition(self.scope):
+            twin.base_url = _edition(twin.scope)
+        return twin
 
     def headers(self) -> dict[str, str]:
         return {"User-Agent": f"{USER_AGENT} ({self._contact})"} if self._contact else {}

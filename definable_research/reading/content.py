@@ -28,7 +28,8 @@ _STATES = ("has-", "no-", "with-", "is-", "tag-", "category-", "author-")
 _PARAGRAPH = 100
 _SHORTEST_ARTICLE = 500
 _LONGEST_OPENING_POST = 2500
-_SHORTEST_LISTED_TITLE = 15
+_LONGEST_MENU_ITEM = 40
+_LONGEST_BUTTON = 15
 
 Mark = Literal["frame", "extra", "comments", "apparatus"]
 Span = tuple[int, int]
@@ -67,11 +68,8 @@ def main_lines(outline: Outline) -> list[Line]:
     replies = _covered([region.span for region, mark in marks if mark == "comments"], len(lines))
     is_thread = prose(body) < min(_LONGEST_OPENING_POST, _prose(gains, [not reply for reply in replies]).total / 4)
     if not is_thread and _is_article([lines[index] for index in range(*body) if not clutter[index]]):
-        return [
-            lines[index]
-            for index in range(*(mains[0].span if mains else body))
-            if (body[0] <= index < body[1] or lines[index].tag == "p") and not (clutter[index] or is_link(lines[index]))
-        ]
+        span = mains[0].span if mains else body
+        return [lines[index] for index in range(*span) if not (clutter[index] or is_link(lines[index]))]
     frame = _clutter([(region, mark) for region, mark in marks if mark in ("frame", "apparatus")], gains)
     return [
         lines[index]
@@ -87,7 +85,7 @@ def is_link(line: Line) -> bool:
 
 
 def _is_menu_entry(line: Line) -> bool:
-    return is_link(line) and (line.kind == "item" or len(line.text) < _SHORTEST_LISTED_TITLE)
+    return is_link(line) and len(line.text) < (_LONGEST_MENU_ITEM if line.kind == "item" else _LONGEST_BUTTON)
 
 
 def _is_article(lines: list[Line]) -> bool:

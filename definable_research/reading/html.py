@@ -31,7 +31,7 @@ _ONE_CLICK_AWAY = re.compile(r"accordion|\btabs?[-_]*(?:pane|content)|collaps|fa
 _HIDING_RULE = re.compile(r"(?:^|})\s*([.#][a-zA-Z][\w-]*)\s*\{([^{}]*)(?=})")
 _AT_RULE = re.compile(r"@[^{}@]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}")
 _LONGEST_STYLE_SHEET = 5000
-_NESTING_TAG = re.compile(r"<(/?)(?:div|span|section|blockquote|[uod]l|font|b|i)[\s>]", re.IGNORECASE)
+_NESTING_TAG = re.compile(r"<(/?)(?:div|span|section|blockquote|[uod]l|font|sup|b|i)[\s>]", re.IGNORECASE)
 _CALL_OUT = re.compile(r"(?:note|tip|warning|caution|important):?", re.IGNORECASE)
 _APPARATUS = re.compile(r"(?:[\d.]+ )?(?:references|bibliography|works cited|footnotes|(?:table of )?contents):?", re.I)
 

@@ -17,18 +17,19 @@ _SIGNS = re.compile(
     re.MULTILINE,
 )
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n([\w-]+ ?[:=].*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
+_RESIDUE = re.compile(r"\x1b\[[\d;]*m|[\0\ufeff]")  # terminal colours, padding and byte-order marks
 _FIELD = re.compile(r"^(\w+) ?[:=][ \t]*(.*)", re.MULTILINE)
 _FOOTNOTE = re.compile(r"^\[\^[\w-]{1,40}\]:.*|\[\^\d{1,3}\]", re.MULTILINE)
 
 
 def parse_markdown_or_plain(text: str, url: str) -> Page:
     """Plain text keeps its asterisks and angle brackets, which Markdown would take for markup."""
-    text = text.removeprefix("\ufeff")
+    text = _RESIDUE.sub("", text)
     return parse_markdown(text, url) if _SIGNS.search(text) else Page(url, "", tuple(paragraphs(text.splitlines())))
 
 
 def parse_markdown(text: str, url: str) -> Page:
-    text = "\n".join(text.splitlines())
+    text = "\n".join(_RESIDUE.sub("", text).splitlines())
     fields = {}
     if front := _FRONT_MATTER.match(text):
         fields = {name.lower(): value.strip().strip("\"'") for name, value in _FIELD.findall(front[2])}

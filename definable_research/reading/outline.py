@@ -21,6 +21,7 @@ _MARKER = re.compile(r"(?:\[[^\]]{1,25}\]|[\s¶#§↩↑^🔗\ufe0e])*")
 _NOTE_NUMBER = re.compile(r"[\s(]*(?:\d{1,3}|[a-z*†‡])[\s),]*")
 _EXPONENT = re.compile(r"[-−+]?\d+")
 _LONGEST_CELL = 2500
+_DEEPEST_TABLE = 8
 
 Kind = Literal["text", "heading", "item", "row", "code"]
 
@@ -52,15 +53,17 @@ class Outline:
     """Inner elements come before the ones around them. Empty ones are left out."""
 
 
-def outline_of(root: LexborNode) -> Outline:
-    walker = _Walker()
+def outline_of(root: LexborNode, tables: int = 0) -> Outline:
+    """`tables` is how many tables stand around `root`."""
+    walker = _Walker(tables)
     walker.walk(root)
     return walker.outline
 
 
 class _Walker:
-    def __init__(self) -> None:
+    def __init__(self, tables: int) -> None:
         self.outline = Outline()
+        self._tables = tables
         self._pieces: list[str] = []
         self._linked = 0
         self._after_break = False
@@ -78,6 +81,7 @@ class _Walker:
                 if tag in _BLOCKS:
                     self._end_line()
                     self._open.pop()
+                    self._tables -= tag == "table"
                     if len(lines) > start:
                         self.outline.regions.append(Region(tag, node, (start, len(lines))))
                     if tag in ("dt", "dl"):
@@ -91,6 +95,7 @@ class _Walker:
                 self._end_line()
                 self._open.append((tag, self._kind(tag), self._term if tag == "dd" else self._open[-1][2]))
                 stack.append((node, tag, len(lines), in_link))
+                self._tables += tag == "table"
                 node = None if tag == "table" and self._add_data_table(node) else node.first_child
                 continue
             elif tag == "br":
@@ -151,13 +156,15 @@ class _Walker:
         """Add a line for each row, unless the table only lays out the page."""
         rows = [row for group in table.iter() for row in group.iter() if row.tag == "tr"]
         elements = [[cell for cell in row.iter() if cell.tag in ("td", "th")] for row in rows]
-        if max(map(len, elements), default=0) < 2 or _is_layout(table, elements):
+        if self._tables > _DEEPEST_TABLE or max(map(len, elements), default=0) < 2 or _is_layout(table, elements):
             return False
-        contents = [[outline_of(cell).lines for cell in row] for row in elements]
+        contents = [[outline_of(cell, self._tables).lines for cell in row] for row in elements]
         cells = [list(map(_cell, *pair)) for pair in zip(elements, contents, strict=True)]
         if len(cells) > 2 and all(map(_is_bold, elements[0])) and not any(map(_is_bold, elements[1][1:])):
             cells[0] = [Cell(cell.text, True, cell.columns, cell.rows) for cell in cells[0]]
-        captions = [line for child in table.iter() if child.tag == "caption" for line in outline_of(child).lines]
+        captions = [
+            line for child in table.iter() if child.tag == "caption" for line in outline_of(child, self._tables).lines
+        ]
         self.outline.lines += captions
         term = label(captions[0].text) if captions else self._open[-1][2]
         for (text, labelled), row in zip(row_texts(cells), contents, strict=True):
@@ -168,10 +175,7 @@ class _Walker:
 
 
 def _is_marker(node: LexborNode, pattern: re.Pattern[str]) -> bool:
-    """Looks one level down only, so that nested elements are not read again and again."""
-    inner = node.first_child
-    deep = inner is not None and inner.first_child is not None and inner.first_child.tag == node.tag
-    return not deep and (inner is None or inner.tag != node.tag) and bool(pattern.fullmatch(node.text()))
+    return pattern.fullmatch(node.text()) is not None
 
 
 def _is_layout(table: LexborNode, rows: list[list[LexborNode]]) -> bool:
@@ -179,7 +183,7 @@ def _is_layout(table: LexborNode, rows: list[list[LexborNode]]) -> bool:
     if table.attrs.get("role") in ("presentation", "none"):
         return True
     if any(cell.tag == "th" for cell in cells):
-        return table.css_first("table table table table, table h1") is not None
+        return table.css_first("h1") is not None
     return len(rows) < 2 or any(
         cell.css_first("table, h1, h2, h3, p + p + p, form") or len(cell.text()) > _LONGEST_CELL for cell in cells
     )

@@ -49,19 +49,16 @@ def _lines(document: pypdfium2.PdfDocument, index: int) -> list[str]:
 def _blocks(pages: list[list[str]], headings: set[str]) -> Iterator[Block]:
     """Lines that the outline names are headings."""
     edges = Counter(edge for lines in pages for edge in {*lines[:1], *lines[-1:]})
-    seen: set[str] = set()
+    running: set[str] = set()
     section = ""
     for number, lines in enumerate(pages, 1):
         location = f"page {number}"
-        # A running header or footer is kept once; a page number never.
-        furniture = {
-            edge
-            for edge in (*lines[:1], *lines[-1:])
-            if (edge in seen and edges[edge] > max(2, len(pages) / 2))
-            or re.fullmatch(rf"\W*(?:page )?{number}(?: (?:of|/) \d+)?\W*", edge, re.IGNORECASE)
-        }
-        seen.update(lines[:1], lines[-1:])
-        body = [line for line in lines if line not in furniture and not _CONTENTS_LINE.search(line)]
+        page_number = re.compile(rf"\W*(?:page )?{number}(?: (?:of|/) \d+)?\W*", re.IGNORECASE)
+        body = [line for line in lines if not _CONTENTS_LINE.search(line)]
+        for edge in (0, -1):  # a running header or footer is kept once, a page number never
+            if body and (body[edge] in running or page_number.fullmatch(body[edge])):
+                del body[edge]
+        running.update(line for line in (*lines[:1], *lines[-1:]) if edges[line] > max(2, len(pages) / 2))
         for is_heading, run in groupby(body, lambda line: _NUMBERING.sub("", line) in headings):
             if not is_heading:
                 yield from paragraphs(run, section, location)

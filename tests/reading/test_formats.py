@@ -59,6 +59,11 @@ def test_one_line_paragraphs_stay_apart(read, name):
     assert texts(read(name, "\n".join(lines))) == lines
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.md"])
+def test_terminal_colours_and_padding_are_dropped(read, name):
+    assert read(name, "\x1b[32mAll tests passed.\x1b[0m\0").text == "All tests passed."
+
+
 def test_plain_text_keeps_what_looks_like_markup():
     assert parse_text("Use <name> for 2*3*4 & more.", "u", " A\ntitle").text == "Use <name> for 2*3*4 & more."
 

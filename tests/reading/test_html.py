@@ -173,6 +173,11 @@ def test_real_short_pages_are_kept(text):
     assert texts(f"<p>{text}</p>") == [text]
 
 
+@pytest.mark.parametrize("opening", ["<table><tr><td>a<td>b<tr><td>a<td>", "<table><tr><th>a<td>b<caption>"])
+def test_tables_nested_without_end(opening):
+    assert read(opening * 1500).text.count("b") == 1500
+
+
 def test_unclosed_tags_nest_deeper_than_python_recurses():
     assert read("<font>word " * 1500).text == " ".join(["word"] * 1500)
 

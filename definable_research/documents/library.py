@@ -8,10 +8,10 @@ from pathlib import Path
 
 from definable_research.core.errors import ConfigurationError
 from definable_research.core.pages import Hits, Page, SearchResult
+from definable_research.core.threads import in_daemon_thread
 from definable_research.documents.catalogue import Catalogue
 from definable_research.documents.folders import resolve
 from definable_research.documents.texts import LangChainDocument, gather
-from definable_research.search.threads import in_daemon_thread
 
 Item = str | os.PathLike[str] | SearchResult | LangChainDocument
 

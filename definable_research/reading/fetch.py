@@ -88,6 +88,9 @@ class Fetcher:
         except TimeoutError:
             raise ReadError(f"timed out after {self._timeout:g} s") from None
 
+    async def admit(self, target: Target) -> None:
+        """Called before each hop is looked up or requested. A subclass raises `ReadError` to stop there."""
+
     async def aclose(self) -> None:
         """Close this loop's connections. A later download opens new ones."""
         await (await self._pool.get()).close()
@@ -96,6 +99,7 @@ class Fetcher:
         cookies: dict[str, Cookies] = {}  # by host; some set one on the way to their page
         for _ in range(MAX_REDIRECTS + 1):
             target = target_of(url)
+            await self.admit(target)
             addresses = await public_addresses(target.host, self._resolve) if self._guarded else []
             response = await self._get_patiently(target, addresses, cookies)
             if response.status_code not in _REDIRECTS or not response.redirect_url:

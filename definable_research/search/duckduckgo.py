@@ -7,10 +7,10 @@ from typing import Any
 
 from definable_research.core.errors import SearchError
 from definable_research.core.pages import SearchResult
+from definable_research.core.threads import in_daemon_thread
 from definable_research.search.pacing import TransientError
 from definable_research.search.provider import Provider
 from definable_research.search.replies import hit
-from definable_research.search.threads import in_daemon_thread
 
 _ENGINES = ("duckduckgo", "yahoo", "startpage")
 

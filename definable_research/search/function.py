@@ -9,9 +9,9 @@ from typing import Any
 
 from definable_research.core.errors import ConfigurationError, SearchError
 from definable_research.core.pages import Hits, SearchResult
+from definable_research.core.threads import in_daemon_thread
 from definable_research.search.provider import checked_number
 from definable_research.search.replies import hit, quotable
-from definable_research.search.threads import in_daemon_thread
 
 
 class FunctionSearch:

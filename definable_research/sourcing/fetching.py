@@ -1,7 +1,5 @@
 """Downloads that keep to a policy at every hop."""
 
-from typing import Any
-
 from definable_research.reading.fetch import Fetcher
 from definable_research.reading.guard import Target
 from definable_research.sourcing.policy import Policy
@@ -17,10 +15,6 @@ class ScopedFetcher(Fetcher):
         self._policy.check_address(target.url)
         if self._robots:
             await self._robots.check(target.url)
-
-    async def _get_patiently(self, target: Target, *args: Any, **options: Any) -> Any:
-        await self.admit(target)
-        return await super()._get_patiently(target, *args, **options)
 
     async def aclose(self) -> None:
         await super().aclose()

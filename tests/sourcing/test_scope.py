@@ -131,9 +131,11 @@ async def test_source_urls_are_read_beside_search_whatever_narrows_it(net):
     assert sorted(net.requests) == ["good/", "mine/", "mine/moved"]
 
 
-async def test_source_urls_obey_the_address_guard(net):
+@pytest.mark.parametrize("respect_robots", [False, True])
+async def test_source_urls_obey_the_address_guard(net, respect_robots):
     net.page("good/", TALL)
-    result = await DeepResearch(config=DeepResearchConfig(source_urls=f"{net.base}/")).arun(net.question)
+    config = DeepResearchConfig(source_urls=net.url("good/"), respect_robots=respect_robots)
+    result = await DeepResearch(config=config).arun(net.question)
     assert (net.requests, result.status) == ([], "no_evidence")
     assert "allow_private_hosts" in result.failures[0].reason
 

@@ -8,6 +8,7 @@ sentences that hold it get the largest share. Questions that PLANS has a plan fo
 
 import argparse
 import asyncio
+from functools import cache
 from itertools import pairwise
 from multiprocessing import Pool
 from pathlib import Path
@@ -18,7 +19,7 @@ from scipy.optimize import minimize
 
 from benchmarks import offline, stand_in
 from benchmarks.datasets import SCORED, SETS, QuestionSet, holds, plain_words
-from definable_research.engine import gathering, hits, ranking, weights
+from definable_research.engine import gathering, hits, hops, ranking, waves, weights
 
 PENALTY = 4e-4
 MAX_QUESTIONS = 200
@@ -27,35 +28,71 @@ HEADER = (
 )
 
 
+@cache
+def word_pairs(text):
+    return frozenset(pairwise(plain_words(text)))
+
+
 def states(text, need):
     """Whether the text holds the need, or is a large part of a need that spans sentences."""
-    words, pairs = plain_words(text), set(pairwise(plain_words(need)))
-    return holds(words, need) or (len(pairs) > 6 and len(pairs.intersection(pairwise(words))) >= 0.5 * len(pairs))
+    pairs = word_pairs(need)
+    shared = len(pairs & word_pairs(text))
+    if len(pairs) <= 6:
+        return shared == len(pairs) and holds(plain_words(text), need)
+    return shared >= (0.9 if len(text) > 2 * len(need) else 0.5) * len(pairs)
 
 
-def examples_of(candidates, question):
+def examples_of(candidates, alternatives):
     """(signals, whether each is right) for each need of the alternative that the (text, signals) pairs cover best."""
-    marked = [[[states(text, need) for text, _ in candidates] for need in needs] for needs in question["needs"][:8]]
-    best = max(marked, key=lambda rows: sum(map(any, rows)) / len(rows))
+    marked = [[[states(text, need) for text, _ in candidates] for need in needs] for needs in alternatives[:8]]
+    best = max(marked, key=lambda rows: sum(map(any, rows)) / (len(rows) or 1))
     return [([signals for _, signals in candidates], row) for row in best if any(row) and not all(row)]
 
 
 async def observe(web, question, model):
-    """Run the engine, and note what it had to choose among: hits in each search, and sentences at the end."""
+    """Run the engine, and note what it had to choose among: hits, names to follow, and at the end sentences."""
+    found = {"HITS": [], "HOPS": [], "FIRST_PASS": [], "SECOND_PASS": []}
+    lacking = question["needs"]
+
+    def text_of(url):
+        return web.questions.by_id[url.rpartition("/")[2]]["text"]
+
+    def watch_hits(results, *probes):
+        signals = hits.hit_signals(results, *probes)
+        found["HITS"] += examples_of([(text_of(results[at].url), signals[at]) for at in signals], lacking)
+        return signals
+
+    def watch_hops(asked, knowledge, *rest):
+        nonlocal lacking
+        read = {source.url.rpartition("/")[2] for source in knowledge.relevance}
+        texts = [text_of(url) for url in read]
+        lacking = [[need for need in needs if not any(states(text, need) for text in texts)] for needs in lacking]
+        signals = hops.hop_signals(asked, knowledge, *rest)
+
+        def is_right(hop):
+            if not hop or not all(lacking):
+                return not hop and not all(lacking)
+            fresh = [page for _, page, _ in web.search_now(hop.query) if page["id"] not in read]
+            pages = fresh[:1] + [page for page in fresh if page["title"].startswith(hop.name)]
+            return any(states(page["text"], need) for page in pages for needs in lacking for need in needs)
+
+        if any(right := [is_right(hop) for hop in signals]):
+            found["HOPS"].append((list(signals.values()), right))
+        return signals
+
     with (
-        patch.object(gathering, "hit_signals", wraps=hits.hit_signals) as searches,
+        patch.object(gathering, "hit_signals", watch_hits),
+        patch.object(waves, "hop_signals", watch_hops),
         patch.object(ranking, "all_signals", wraps=ranking.all_signals) as rankings,
     ):
         await offline.run(web, question["question"], model, max_context_tokens=1000)
-    found = {"HITS": [], "FIRST_PASS": [], "SECOND_PASS": []}
-    for call in searches.call_args_list:
-        texts = [web.questions.by_id[hit.url.rpartition("/")[2]]["text"] for hit in call.args[0]]
-        found["HITS"] += examples_of(list(zip(texts, hits.hit_signals(*call.args).values(), strict=True)), question)
     if rankings.called:
         *inputs, size = rankings.call_args.args
         passes = ranking.match_signals(*inputs, size // 2), ranking.all_signals(*inputs, size)
         for name, signals in zip(("FIRST_PASS", "SECOND_PASS"), passes, strict=True):
-            found[name] += examples_of([(sentence.quote, values) for sentence, values in signals.items()], question)
+            found[name] += examples_of(
+                [(sentence.quote, values) for sentence, values in signals.items()], question["needs"]
+            )
     return found
 
 

@@ -19,10 +19,13 @@ class MemoryWeb:
         self.removed = frozenset()
         self._search = cache(questions.search)
 
+    def search_now(self, query):
+        return self._search(query, self.removed)
+
     async def search(self, query, max_results=10):
         return [
             SearchResult(f"http://127.0.0.{place % 32 + 1}:41234/page/{document['id']}", document["title"], snippet)
-            for place, document, snippet in self._search(query, self.removed)
+            for place, document, snippet in self.search_now(query)
         ]
 
     async def read(self, hit):

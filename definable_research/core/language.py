@@ -56,7 +56,14 @@ class Language:
         return list(map(self.stem, words(text)))
 
     def sentences(self, text: str) -> list[str]:
-        return [sentence for piece in sentencex.segment(self.code, text) if (sentence := piece.strip())]
+        pieces: list[str] = []
+        for piece in sentencex.segment(self.code, text):
+            # A full stop inside brackets is an abbreviation's.
+            if pieces and 0 <= pieces[-1].rfind("(", -200) > pieces[-1].rfind(")") and ")" in piece:
+                pieces[-1] += piece
+            else:
+                pieces.append(piece)
+        return [sentence for piece in pieces if (sentence := piece.strip())]
 
     def _stem(self, word: str) -> str:
         stem: str = self._stem_word(word)

@@ -22,7 +22,7 @@ from definable_research.engine.searching import Searcher
 from definable_research.engine.sources import Source
 from definable_research.engine.weights import HITS
 
-MIN_PROMISE = 0.02
+MIN_PROMISE = 0.01
 KEY_PROMISE = 0.25  # a hit this promising is worth waiting for
 # How long a wave waits for a page: seconds at least, and times the median of the pages that have come.
 PATIENCE = (0.9, 1.8)
@@ -37,7 +37,8 @@ class Lead:
     corpus: Corpus
     ranks: dict[str, int] = field(default_factory=dict)
     promise: float = 0.0
-    wanted: bool = False
+    wave: int = 0
+    """The wave that asked for it, if any has."""
     pinned: bool = False
     requested_at: float | None = None
 
@@ -65,8 +66,13 @@ class Gatherer:
     def is_new(self, query: str, *, private: bool = False) -> bool:
         return bool(self.searcher.open_to(Probe(query, self._run.language), private))
 
-    def search(self, text: str, pages: int, *, private: bool = False) -> dict[Corpus, asyncio.Task[list[SearchResult]]]:
-        """Search each corpus that may see the query and has not yet, and read up to `pages` of the best hits."""
+    def search(
+        self, text: str, pages: int, *, private: bool = False, name: str = "", chance: float = 1
+    ) -> dict[Corpus, asyncio.Task[list[SearchResult]]]:
+        """Search each corpus that may see the query and has not yet, and read up to `pages` of the best hits.
+
+        A hop gives the `name` that it is about, and the `chance` that it leads anywhere.
+        """
         language = self._run.language
         query = Probe(to_query(text, language), language)
         corpora = self.searcher.open_to(query, private)
@@ -74,34 +80,35 @@ class Gatherer:
         for corpus in corpora:
             sent = Probe(self._run.plan.question, language) if corpus.once else query
             self.searcher.asked.append((sent, corpus))
-            tasks[corpus] = self.spawn(self._search(corpus, sent, -(-pages // len(corpora))), sent.text)
+            tasks[corpus] = self.spawn(self._search(corpus, sent, -(-pages // len(corpora)), name, chance), sent.text)
         return tasks
 
     def pin(self, hit: SearchResult, corpus: Corpus) -> None:
         """Read a page that the user named, whatever the limits and however slow it is."""
-        lead = Lead(hit, corpus, wanted=True, pinned=True)
+        lead = Lead(hit, corpus, wave=1, pinned=True)
         if self._leads.setdefault(url_key(hit.url), lead) is lead:
             self.spawn(self._read(lead), lead)
 
-    async def _search(self, corpus: Corpus, query: Probe, pages: int) -> list[SearchResult]:
+    async def _search(self, corpus: Corpus, query: Probe, pages: int, name: str, chance: float) -> list[SearchResult]:
         run = self._run
         hits = await self.searcher.search(corpus, query.text)
-        promises = weigh(hit_signals(hits, query, Probe(run.plan.question, run.language), run.language), HITS)
-        leads = []
-        for place, promise in promises.items():
-            lead = self._leads.setdefault(url_key(hits[place].url), Lead(hits[place], corpus))
+        leads = [self._leads.setdefault(url_key(hit.url), Lead(hit, corpus)) for hit in hits]
+        for place, lead in enumerate(leads):
             lead.ranks.setdefault(query.text, place)
-            lead.promise += promise
-            if promise >= MIN_PROMISE:
-                leads.append(lead)
-        for lead in leads[:pages]:
+        open_hits = {place: hits[place] for place, lead in enumerate(leads) if not 0 < lead.wave < run.wave}
+        probes = query, Probe(run.plan.question, run.language), Probe(name, run.language)
+        promises = weigh(hit_signals(open_hits, *probes, run.language), HITS)
+        for place, promise in promises.items():
+            leads[place].promise += promise * chance
+        best = [leads[place] for place, promise in promises.items() if promise * chance >= MIN_PROMISE]
+        for lead in [lead for lead in best if not lead.wave][:pages]:
             self._want(lead)
         return hits
 
     @property
     def unread(self) -> list[Lead]:
         """Hits that were passed over, best first."""
-        return sorted((lead for lead in self._leads.values() if not lead.wanted), key=lambda lead: -lead.promise)
+        return sorted((lead for lead in self._leads.values() if not lead.wave), key=lambda lead: -lead.promise)
 
     def read_more(self, pages: int, min_promise: float = MIN_PROMISE) -> None:
         for lead in self.unread[: max(pages, 0)]:
@@ -109,8 +116,8 @@ class Gatherer:
                 self._want(lead)
 
     def _want(self, lead: Lead) -> None:
-        if not lead.wanted and self.pages_left > 0:
-            lead.wanted = True
+        if not lead.wave and self.pages_left > 0:
+            lead.wave = self._run.wave
             self.pages_left -= 1
             self.spawn(self._read(lead), lead)
 
@@ -144,8 +151,8 @@ class Gatherer:
 
     def _keep(self, source: Source, lead: Lead) -> None:
         key = url_key(source.url)
-        source.ranks, source.wave = lead.ranks, self._run.wave
-        self._leads.setdefault(key, lead).wanted = True  # a redirect's target needs no second read
+        source.ranks, source.wave, source.promise = lead.ranks, self._run.wave, lead.promise
+        self._leads.setdefault(key, lead).wave = lead.wave  # a redirect's target needs no second read
         known = self.sources.get(key)
         if not known or (not source.snippet_only and (known.snippet_only or not known.wave)):
             self.sources[key] = source

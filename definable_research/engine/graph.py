@@ -52,7 +52,7 @@ class Judge:
     def claim(self, sentence: Sentence) -> Claim:
         if sentence not in self._claims:
             source = sentence.source
-            title = f"{source.page.collection} {source.title}".strip()
+            title = f"{source.page.collection} {source.title or source.url}".strip()
             subject = " > ".join(filter(None, [title, sentence.block.section]))
             self._claims[sentence] = read_claim(sentence.text, source.language, subject)
         return self._claims[sentence]

@@ -38,6 +38,8 @@ class Knowledge:
         self.graph = KnowledgeGraph({}, self.judge)
         self.followed: list[str] = []
         """The queries of later waves."""
+        self.hopped: list[str] = []
+        """The names that those were about."""
 
     def probe(self, text: str) -> Probe:
         return Probe(gist(text), self._run.language)

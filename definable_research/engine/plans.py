@@ -91,15 +91,15 @@ def gist(question: str) -> str:
 def _enumerate(question: str, language: Language) -> tuple[list[str], bool]:
     """One sub-question for each item and aspect that the question lists, and whether they stand apart."""
     lists, rest = _lists(gist(question), language)
-    of_names = [items for items in lists if all(item[0].isupper() or item[1:2].isupper() for item in items)]
-    is_request = gist(question) != question
-    if lists and len(lists) <= 2 and len(rest) <= 4:
-        has_aspects = len(lists) == 2 or (not of_names and len(lists[0]) > 2)
-        if is_request or has_aspects or of_names:
-            return [" ".join([*choice, *rest]) for choice in product(*lists)], has_aspects or is_request
-    if len(of_names) == 1 and len(of_names[0]) == 2:
-        return of_names[0], False
-    return [], False
+    if not 1 <= len(lists) <= 2 or len(rest) > 4:
+        return [], False
+    is_request = gist(question) != question or bool(re.search(r"\b(?:vs|versus)\b", question))
+    has_aspects = any(len(items) > 2 for items in lists) or (len(lists) == 2 and len(rest) <= 1)
+    # A statement that happens to hold a list is a claim to check, not a survey.
+    is_statement = language.code == "en" and question.endswith(".") and not is_request
+    if is_statement or not (is_request or has_aspects):
+        return [], False
+    return [" ".join([*choice, *rest]) for choice in product(*lists)], True
 
 
 def _lists(question: str, language: Language) -> tuple[list[list[str]], list[str]]:

@@ -92,6 +92,8 @@ class _PageMatch:
             "rank_for_question": 1 / (1 + ranks[question.text]) if question.text in ranks else 0,
             "rank_for_queries": math.log1p(sum(1 / (1 + ranks[q.text]) for q in self.queries if q.text in ranks)),
             "best_rank": 1 / (1 + min(ranks.values(), default=2)),
+            "hop_promise": math.sqrt(min(source.promise, 1)) if source.wave > 1 else 0,
+            "later_wave": float(source.wave > 1),
             "page_length": math.log(min(len(source.sentences), 300) + 1),
         }
         return {sentence: page | self._own(sentence) | self._dated(sentence) for sentence in candidates}

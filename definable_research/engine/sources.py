@@ -70,6 +70,8 @@ class Source:
         self.own_language = detect(" ".join(block.text for block in page.blocks[:30]))
         self.ranks: dict[str, int] = {}
         """Its place in the results of each query that found it, from 0."""
+        self.promise = 0.0
+        """How likely it seemed to help before it was read."""
         self.wave = 0
         """The wave that read it, or 0 for what an earlier turn quoted."""
         self.sentences: list[Sentence] = []

@@ -2,22 +2,27 @@
 
 import asyncio
 import math
+from collections.abc import Iterable
 
 from definable_research.core.pages import SearchResult
 from definable_research.core.results import StopReason
-from definable_research.engine.coverage import FollowUp, find_gaps, hops, is_settled
+from definable_research.engine.coverage import find_gaps
 from definable_research.engine.gathering import Gatherer
+from definable_research.engine.hops import FollowUp, hop_signals
 from definable_research.engine.knowledge import Knowledge
 from definable_research.engine.planning import plan_with_model
 from definable_research.engine.plans import Topic
-from definable_research.engine.probes import Probe, names
+from definable_research.engine.probes import Probe, names, subject_of
 from definable_research.engine.queries import is_repeat, is_short
+from definable_research.engine.ranking import weigh
 from definable_research.engine.run import Parts, Request, Run
+from definable_research.engine.weights import HOPS
 
 FIRST_WAVE_SHARE = 0.6
 SURVEY_WAVE_SHARE = 0.8
 SNIPPET_PATIENCE = 2.0  # seconds that the planner waits for the first search
 GOOD_ENOUGH = 0.03
+MIN_HOP_CHANCE = 0.02
 
 
 def _allowance(run: Run, gatherer: Gatherer) -> int:
@@ -63,9 +68,9 @@ async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gathere
             search(query, round(pages / len(queries)))
         return
     queries = queries or [name for name in names(plan.question, run.language) if " " in name][:2]
-    search(plan.question, max(pages - 1 - len(queries), pages // 2) if queries else pages - 1)
+    search(plan.question, max(pages - 2 - len(queries), pages // 2) if queries else pages - 2)
     for query in queries:
-        search(query, min(pages // len(queries), 2))
+        search(query, 1)
 
 
 def _is_known(query: str, run: Run, request: Request, gatherer: Gatherer) -> bool:
@@ -97,13 +102,7 @@ def next_wave(run: Run, knowledge: Knowledge, gatherer: Gatherer) -> StopReason 
     """Start the next wave, or say why there is none."""
     plan, limits = run.plan, run.config.limits
     gaps = find_gaps(plan, knowledge, knowledge.graph.findings)
-    saw_private = any(sentence.source.private for sentence in knowledge.advice.seen)
-    asked_by_model = knowledge.advice.missing or {}
-    follow_ups = [FollowUp(query, saw_private) for query in asked_by_model.values()]
-    if not plan.broad and not is_settled(plan, knowledge) and (gaps or knowledge.advice.missing is None):
-        follow_ups += hops(plan, knowledge, run.wave)
-    follow_ups += [FollowUp(topic.question, False) for topic in gaps]
-    follow_ups = [follow_up for follow_up in follow_ups if gatherer.is_new(follow_up.query, private=follow_up.private)]
+    follow_ups = _follow_ups(run, knowledge, gatherer, gaps)
     worked = run.wave in gatherer.searcher.answered_waves or not run.meter.searches
     stops: dict[StopReason, bool] = {
         "timeout": run.seconds_left <= 0,
@@ -119,10 +118,27 @@ def next_wave(run: Run, knowledge: Knowledge, gatherer: Gatherer) -> StopReason 
         return reason
     run.wave += 1
     pages = _allowance(run, gatherer)
-    follow_ups = follow_ups[:pages]
-    for follow_up in follow_ups:
+    chosen = list(follow_ups.items())[: min(pages, limits.parallel_searches)]
+    total = sum(chance for _, chance in chosen)
+    spare = pages - len(chosen)
+    for follow_up, chance in chosen:
         knowledge.followed.append(follow_up.query)
-        gatherer.search(follow_up.query, max(pages // len(follow_ups), 1), private=follow_up.private)
-    if not follow_ups:
+        knowledge.hopped.append(follow_up.name)
+        count = 1 + round(spare * chance / total)
+        gatherer.search(follow_up.query, count, private=follow_up.private, name=follow_up.name, chance=chance)
+    if not chosen:
         gatherer.read_more(pages, 0)
     return None
+
+
+def _follow_ups(run: Run, knowledge: Knowledge, gatherer: Gatherer, gaps: Iterable[Topic]) -> dict[FollowUp, float]:
+    """The queries worth sending, best first, each with its chance of helping."""
+    advice = knowledge.advice
+    saw_private = any(sentence.source.private for sentence in advice.seen)
+    found = {FollowUp(query, saw_private): 1.0 for query in (advice.missing or {}).values()}
+    found |= {FollowUp(topic.question): 0.5 for topic in gaps}
+    if not run.plan.broad:
+        titles = {Probe(subject_of(lead.hit.title), run.language).terms for lead in gatherer.unread}
+        chances = weigh(hop_signals(knowledge.probe(run.plan.question), knowledge, run.wave, titles), HOPS)
+        found |= {hop: chance for hop, chance in chances.items() if hop and chance >= MIN_HOP_CHANCE}
+    return {item: chance for item, chance in found.items() if gatherer.is_new(item.query, private=item.private)}

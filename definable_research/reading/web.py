@@ -28,12 +28,7 @@ class WebReader:
             page = await self._off_loop(partial(parse_text, hit.content, hit.url, hit.title))
         else:
             page = await self._off_loop(partial(_parse, await self._fetcher.fetch(hit.url)))
-        return replace(
-            page,
-            url=clean_url(page.url),
-            title=page.title or one_line(hit.title),
-            published=page.published or parse_date(hit.published),
-        )
+        return filled_in(replace(page, url=clean_url(page.url)), hit)
 
     async def aclose(self) -> None:
         await self._fetcher.aclose()
@@ -42,6 +37,11 @@ class WebReader:
         # Work queues on the loop, not in the pool: threads that never run dry would starve the loop of the GIL.
         async with await self._turns.get():
             return await asyncio.get_running_loop().run_in_executor(self._threads, parse)
+
+
+def filled_in(page: Page, hit: SearchResult) -> Page:
+    """The page, with the hit's title and date where it declares none."""
+    return replace(page, title=page.title or one_line(hit.title), published=page.published or parse_date(hit.published))
 
 
 def _parse(download: Download) -> Page:

@@ -1,13 +1,11 @@
 """Asking once: concurrent runs share a request, and a cache keeps its answer for later ones."""
 
-from dataclasses import replace
 from functools import partial
 
 from definable_research.core.pages import Hits, Page, SearchResult
 from definable_research.core.protocols import Reader, SearchProvider
-from definable_research.core.text import one_line
 from definable_research.core.urls import clean_url
-from definable_research.reading.metadata import parse_date
+from definable_research.reading.web import filled_in
 from definable_research.sourcing.cache import Cache
 from definable_research.sourcing.flights import Flights
 from definable_research.sourcing.wrapper import Wrapper
@@ -50,10 +48,7 @@ class SharedReader(Wrapper[Reader]):
     async def read(self, hit: SearchResult) -> Page:
         if hit.content and not hit.content.isspace():
             return await self.inner.read(hit)
-        page = await self._flights.join(clean_url(hit.url), partial(self._read, hit.url))
-        return replace(
-            page, title=page.title or one_line(hit.title), published=page.published or parse_date(hit.published)
-        )
+        return filled_in(await self._flights.join(clean_url(hit.url), partial(self._read, hit.url)), hit)
 
     async def _read(self, url: str) -> Page:
         key = "page", self._rules, clean_url(url)

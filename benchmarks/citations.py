@@ -1,29 +1,36 @@
-"""Measure the citation check: python -m benchmarks.citations DATA [--half tune|check] [--show KIND]
+"""Measure the citation check: python -m benchmarks.citations DATA [--half tune|check] [--show KIND] [--time]
 
 DATA holds research/wice and pairs/. A sentence counts as faithful where the data's own labellers said so: a WiCE claim
 labelled "supported", cited to all its supporting sentences with their page's metadata; or sentence b of a pair labelled
 "entailment", "same" or at least 4 of 5, cited to sentence a. Errors are planted by rules that know nothing of the
 check, and only in sentences that it accepts, so that a catch is owed to the error. Cases are split in two by a hash of
-their id: rules are tuned on one half and reported on the other.
+their id: rules are tuned on one half and reported on the other. With --time, a model that answers at once writes
+3,000 words of WiCE claims, so that all the time taken is ours.
 """
 
 import argparse
+import asyncio
 import json
 import random
 import re
+import time
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.pairs import rows
+from definable_research import Evidence, Fact, ModelRequest, ResearchMetrics, ResearchResult, SourceInfo, Usage
 from definable_research.core.language import language
+from definable_research.reports import FORMATS, write_report
 from definable_research.reports.check import Checker, Support
+from definable_research.reports.document import sentences_of
 
 ENGLISH = language("en")
 NUMBER = re.compile(r"(?<![\w.,])\d+(?!\w)")
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]{2,})*")
+NAME_OR_DIGITS = re.compile(r"\b[A-Z]\w+|\d+")
 DENIAL = re.compile(r" (?:not|never)\b(?! only)|(?<!ca)(?<!wo)n't")
 AUXILIARY = re.compile(r"\b(?:is|are|was|were|will|can|could|would|(?:has|have|had)(?= been| \w+ed\b))(?= )")
 RULES = {"values": '"', "names": "the name", "quotations": "the wording", "denials": "it ", "overlap": "the cited"}
@@ -107,6 +114,9 @@ def measure(data: Path, half: str, show: str | None) -> None:
         for name in (kind, *totals):
             counts[name][bool(found)] += 1
         if totals == ("faithful (all)",):
+            given = " ".join([case.title, *case.facts]).lower()
+            if all(word.lower() in given for word in NAME_OR_DIGITS.findall(case.sentence)):
+                counts["faithful, with no name or digits of its own"][bool(found)] += 1
             for rule, sign in RULES.items():
                 counts[f"faithful, by the rule on {rule}"][any(problem.startswith(sign) for problem in found)] += 1
         if show and kind.startswith(show) and bool(found) == (case.label == "faithful" and not totals[1:]):
@@ -127,10 +137,48 @@ def measure(data: Path, half: str, show: str | None) -> None:
         print(f"{name:52}{count.total():7}{count[True] / count.total():10.1%}")
 
 
+class Replay:
+    id = "gpt-6-luna"  # so that looking up its price is timed too
+
+    def __init__(self, draft: str) -> None:
+        self.draft = draft
+
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[str | Usage, None]:
+        for piece in re.findall(r"\S+\s*", '{"sentences": [], "comparisons": []}' if request.schema else self.draft):
+            yield piece
+        yield Usage(calls=1, input_tokens=1, output_tokens=1)
+
+
+async def time_report(data: Path) -> None:
+    sources, facts, lines = [], [], []
+    for number, case in enumerate([case for case in cases(data) if case.label == "faithful"][:170], 1):
+        url, text = f"https://example.com/{number}", " ".join(case.facts)
+        sources.append(SourceInfo(number=number, url=url, title=case.title[:80], relevance_score=1, fact_count=1))
+        facts.append(Fact(content=text, entities=[], evidence=[Evidence(url=url, quote=text)]))
+        lines.append("\n## Findings\n" * (number % 20 == 1) + f"{case.sentence} [{number}]" + "\n" * (number % 5 == 0))
+    empty = {name: [] for name in ("sub_questions", "ckus", "contradictions", "gaps", "failures")}
+    ending = {"status": "complete", "stop_reason": "covered", "context": "", "report": "", "metrics": ResearchMetrics()}
+    result = ResearchResult(query="What is known?", sources=sources, facts=facts, **empty, **ending)
+    for run in ("first", "second"):
+        started = time.perf_counter()
+        report = await write_report(result, Replay("\n".join(lines)), words=3000)
+        taken = {"writing": time.perf_counter() - started}
+        for suffix, render in FORMATS.items():
+            started = time.perf_counter()
+            render(report)
+            taken[suffix] = time.perf_counter() - started
+        words = sum(len(sentence.text.split()) for sentence in sentences_of(report.sections))
+        print(f"{run} report, {words} words:", *(f"{name} {seconds:.2f} s" for name, seconds in taken.items()))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--half", choices=("tune", "check"), default="check")
     parser.add_argument("--show", help="print the misjudged cases of the rows that start with this")
+    parser.add_argument("--time", action="store_true")
     arguments = parser.parse_args()
-    measure(arguments.data, arguments.half, arguments.show)
+    if arguments.time:
+        asyncio.run(time_report(arguments.data))
+    else:
+        measure(arguments.data, arguments.half, arguments.show)

@@ -94,10 +94,11 @@ async def chat_stream(
         known, dossier = dossier, await asyncio.to_thread(Dossier, [*results, further], dossier.language_tag, question)
         if len(dossier.facts) == len(known.facts):
             break
+    draft.source_numbers = {url: source.number for url, source in dossier.sources.items()}  # the same in every turn
     for section in draft.sections:
         yield section_event(section, draft)
 
-    cited = facts_cited(draft.sections)
+    cited = set(facts_cited(draft.sections))
     report = assemble(draft, [pair for pair in dossier.disputes if cited.intersection(pair)], [], set())
     report.type, report.further_research = "answer", [further] if further else []
     text = " ".join(sentence.text for sentence in sentences_of(draft.sections) if not sentence.problems)

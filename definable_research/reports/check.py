@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from definable_research.core.language import Language, words
 from definable_research.core.quantities import Quantity
-from definable_research.engine.wording import word_reader
 from definable_research.reports.statements import Clause, Statement, fold, read_statement
 
 MIN_SUPPORT = 0.3  # the share of a sentence's content that its facts must hold
@@ -79,19 +78,20 @@ class Checker:
 
     @cached_property
     def _all_names(self) -> set[str]:
-        return {word for fact in self._texts.values() for name in fact.names for word in name}
+        return {word for text in (*self._texts.values(), self._question) for name in text.names for word in name}
 
     def _missing_names(self, sentence: Statement, seen: list[Statement], translated: bool) -> Iterator[str]:
         # A page takes the question's subject for granted, unless it is about another of the question's subjects.
-        asked = [word for name in self._question.names for word in name]
+        asked = [word for name in (*self._question.names, self._question.capitalised) for word in name]
         if not any(_occurs(word, seen) and not _occurs(word, [sentence]) for word in asked):
             seen = [*seen, self._question]
         theirs = [name for statement in seen for name in statement.names]
-        for name in sentence.names:
+        known = [[word] for word in sentence.capitalised if word in self._all_names]
+        for name in sentence.names + known:
             absent = [word for word in name if not _occurs(word, seen)]
             if translated and not _OTHER_SCRIPT.search(sentence.text):  # Genf may be Geneva
                 absent = [word for word in absent if word in self._all_names or not word.istitle()]
-            if absent and not _abbreviated(name, absent, theirs) and not _spelled_out(name, absent, theirs, sentence):
+            if absent and not _abbreviated(name, absent, theirs):
                 yield f'the name "{" ".join(name)}"'
 
 
@@ -111,7 +111,7 @@ def _occurs(word: str, seen: Iterable[Statement]) -> bool:
 
 def _same_root(a: str, b: str) -> bool:
     short, long = sorted((a, b), key=len)
-    return long.isalpha() and len(long) - len(short) <= 3 and long.startswith(short.rstrip("aeiy"))
+    return long.isalpha() and len(long) - len(short) <= 3 and long.startswith(short.rstrip("aeioy"))
 
 
 def _abbreviated(name: list[str], absent: list[str], theirs: list[list[str]]) -> bool:
@@ -126,14 +126,6 @@ def _abbreviated(name: list[str], absent: list[str], theirs: list[list[str]]) ->
         return True
     short = {fold(word) for run in theirs for word in run if len(word) > 1 and word.isupper()}
     return initials(name) in short or initials(absent) in short
-
-
-def _spelled_out(name: list[str], absent: list[str], theirs: list[list[str]], sentence: Statement) -> bool:
-    """Kent State University may stand for Kent State, but not for Kent State Hospital."""
-    present = {fold(word) for word in name if word not in absent}
-    kin = [word for run in theirs if present.intersection(map(fold, run)) for word in run]
-    ordinary = not any(word_reader(sentence.language)(word).is_name for word in absent)
-    return ordinary and bool(kin) and all(_occurs(word, [sentence]) for word in kin)
 
 
 def _missing_values(sentence: Statement, seen: list[Statement]) -> Iterator[str]:
@@ -200,8 +192,9 @@ def _reversals(sentence: Statement, facts: list[Statement]) -> Iterator[str]:
         echoes = _closest(denial, sentence.clauses) if denial.denied else []
         if not echoes or any(echo.may_deny(denial) for echo in echoes):
             continue
-        repeats = 2 * len(echoes[0].terms.intersection(denial.denied)) > len(set(denial.denied))
-        if repeats and all(clause.denied for clause in _closest(echoes[0], theirs)):
+        shared = echoes[0].terms.intersection(denial.denied)
+        also_affirmed = any(shared <= clause.terms and not clause.denied for clause in _closest(echoes[0], theirs))
+        if 2 * len(shared) > len(set(denial.denied)) and not also_affirmed:
             yield "it affirms something that the cited facts deny"
             return
 

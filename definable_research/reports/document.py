@@ -19,7 +19,7 @@ Limit = Literal[
 
 class Quote(Evidence):
     source: int
-    """The source's number, as in the research result and the list of references."""
+    """The source's number in the list of references."""
     title: str
 
 
@@ -120,8 +120,9 @@ def sentences_of(sections: Iterable[Section]) -> Iterator[Sentence]:
     return (sentence for section in sections for paragraph in section.paragraphs for sentence in paragraph.sentences)
 
 
-def facts_cited(sections: Iterable[Section]) -> set[int]:
-    return {number for sentence in sentences_of(sections) for number in sentence.facts}
+def facts_cited(sections: Iterable[Section]) -> list[int]:
+    """In reading order."""
+    return list(dict.fromkeys(number for sentence in sentences_of(sections) for number in sentence.facts))
 
 
 class ReportProgressEvent(Record):

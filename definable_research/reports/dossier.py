@@ -1,5 +1,6 @@
 """The evidence that a report may draw on: the facts of one or more results, numbered."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -11,6 +12,8 @@ from definable_research.reports.check import Checker, Support
 from definable_research.reports.document import CitedFact, Paragraph, Quote, Section, Sentence
 from definable_research.reports.references import site_of
 from definable_research.reports.statements import language_of
+
+_SECTION_NUMBER = re.compile(r"^\d{1,2}(?:\.\d{1,2})*\. ")  # left in, it would vouch for a wrong figure
 
 
 class Dossier:
@@ -37,7 +40,7 @@ class Dossier:
         self.private = any(source.private for source in self.sources.values())
 
         commonest = detect(" ".join(fact.content[:100] for fact in self.facts.values()) or self.query)
-        self.language_tag = language_tag or language_of(self.query, commonest).code
+        self.language_tag = language_tag or language_of(question, language_of(results[0].query, commonest)).code
         self.language = language(self.language_tag.partition("-")[0])
         self.supports: dict[int, Support] = {}
         for numbers in self.by_source(self.facts).values():
@@ -62,7 +65,7 @@ class Dossier:
 
     def _context(self, number: int) -> str:
         quotes = self.facts[number].quotes
-        return "\n".join(part for quote in quotes for part in (*self._about(quote.url).values(), quote.section))
+        return "\n".join(part for quote in quotes for part in (*self._about(quote.url).values(), _heading(quote)))
 
     def by_source(self, numbers: Iterable[int]) -> dict[str, list[int]]:
         groups = defaultdict(list)
@@ -79,7 +82,7 @@ class Dossier:
             section = ""
             for number in group:
                 fact = self.facts[number]
-                if section != (section := fact.quotes[0].section):
+                if section != (section := _heading(fact.quotes[0])):
                     lines.append(f"<under>{as_data(section)}</under>")
                 lines.append(f"[{number}] {as_data(fact.content)}")
             lines.append("</source>")
@@ -100,6 +103,10 @@ class Dossier:
             Section(heading=heading if topic in ("", self.query) else topic, paragraphs=paragraphs)
             for topic, paragraphs in groups.items()
         ]
+
+
+def _heading(quote: Quote) -> str:
+    return _SECTION_NUMBER.sub("", quote.section)
 
 
 def as_data(text: str) -> str:

@@ -13,11 +13,12 @@ _CODE = r"(?P<code>`[^`]+`)"
 _NUMBERS = r"(?:\^|F|facts? ?)?\d{1,4}(?:[-–]\d{1,4})?"
 _CITATION = re.compile(rf"{_CODE}| ?[\[【［]\[?(?P<cited>{_NUMBERS}(?:[,;、] ?{_NUMBERS})*)\]?[\]】］]", re.I)
 _MARKUP = re.compile(
-    rf"{_CODE}|!\[[^\[\]]*\]\([^()]*\)|\[(?P<link>[^\[\]]*[^\d\[\]][^\[\]]*)\]\([^()]*\)|(?<=\])\(\w+:[^()]*\)"
+    rf"{_CODE}|!\[[^\[\]]*\]\([^()]*\)|\[(?P<link>\d*[^\d\[\]][^\[\]]*)\]\([^()]*\)|(?<=\])\(\w+:[^()]*\)"
     r"|(?<![\w*])(?P<stars>\*{1,3})(?P<stressed>[^*\s][^*]*)(?P=stars)|\*\*|\\(?P<escaped>[^\w\s])"
 )
-_HEADING = re.compile(r"(#{1,6}) +(.*?)[ #]*|()\*\*([^*.:。\[]+):?\*\*")
+_HEADING = re.compile(r"(#{1,6}) +(.*)|()\*\*([^*.:。\[]+):?\*\*")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +|・")
+_RUN_IN_HEADING = re.compile(r"^\*\*([^*\[.]{1,40})(?:\.\*\*|\*\*\.) ")  # part of the next sentence, not one of its own
 _NOT_PROSE = re.compile(r"(?:```|~~~).*|[\W_]*")
 _CLOSING_HEADING = re.compile(r"references|sources|bibliography|参考文献|出典", re.I)
 _LONGEST_RANGE = 30
@@ -95,7 +96,7 @@ def _without_markup(text: str) -> str:
 
 def read_sentences(paragraph: str, language: Language) -> list[Sentence]:
     """A citation belongs to the sentence that it stands in or directly after."""
-    marked, text, position = _without_markup(paragraph), "", 0
+    marked, text, position = _without_markup(_RUN_IN_HEADING.sub(r"\1: ", paragraph)), "", 0
     citations = []
     for mark in _CITATION.finditer(marked):
         if mark["cited"]:

@@ -109,7 +109,7 @@ def _draw(comparison: Comparison, draft: Draft, amounts: dict[int, list[_Amount]
     chosen, places = [], []
     for point in points:
         fact = dossier.supports[point.fact]
-        claimed = [(a.quantity.key) for a in _amounts(point.value, dossier, point.fact)]
+        claimed = [a.quantity.key for a in _amounts(point.value, dossier, point.fact)]
         amount = next((a for a in amounts[point.fact] if [a.quantity.key] == claimed), None)
         label_at = f"{fact.text}\n{fact.context}".lower().find(point.label.lower())
         if not amount or point.value not in fact.text or label_at < 0 or not 0 < len(point.label) <= _MAX_CELL_CHARS:

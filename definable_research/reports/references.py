@@ -16,7 +16,7 @@ def site_of(source: SourceInfo) -> str:
     return source.collection or (host[1] if host else "")
 
 
-def reference(source: SourceInfo, style: ReferenceStyle, language: str) -> Reference:
+def reference(number: int, source: SourceInfo, style: ReferenceStyle, language: str) -> Reference:
     author, site = one_line(source.author or ""), one_line(site_of(source))
     title = one_line(source.title) or source.url.rstrip("/").rpartition("/")[2]
     when = _date(source.published, style, language) if source.published else ""
@@ -37,7 +37,7 @@ def reference(source: SourceInfo, style: ReferenceStyle, language: str) -> Refer
             quoted = _end(title, "," if site or when else ".").strip()
             ending = (", " if when else ". ") if site else ""
             parts = f"{_end(author, ',')}“{quoted}” ", site, f"{ending}{_end(when)}[Online]. Available: "
-    return Reference(number=source.number, url=source.url, before=parts[0], italic=parts[1], after=parts[2])
+    return Reference(number=number, url=source.url, before=parts[0], italic=parts[1], after=parts[2])
 
 
 def _end(text: str, mark: str = ".") -> str:

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from definable_research.core.language import Language, detect, words
+from definable_research.core.language import Language, detect, language, words
 from definable_research.core.quantities import Quantity, find_quantities
 from definable_research.engine.wording import NOT, word_reader
 
@@ -23,6 +23,7 @@ _IMPLIED_DENIAL = re.compile(
     r"|[不非無未]|ず|なく|なし"
 )
 _DENIED_TERMS = 3
+_NOT_LATIN = {"ar", "el", "hi", "ja", "ko", "ru", "zh"}
 
 
 class Clause(NamedTuple):
@@ -47,19 +48,23 @@ class Statement:
     quantities: list[Quantity]
     names: list[list[str]]
     """Runs of capitalised words, as written."""
+    capitalised: list[str]
+    """Words whose capital may or may not mark a name, such as a sentence's first."""
     clauses: list[Clause]
 
 
 def read_statement(text: str, language: Language) -> Statement:
     quantities = find_quantities(text, language)
     plain = [fold(word) for word in words(text)]
+    names, capitalised = _names(text, quantities, language)
     return Statement(
         text=text,
         language=language,
         weights={language.stem(word): weight for word in plain if (weight := language.weight(word))},
         stems=frozenset(language.stem(word) for word in [*plain, *map(fold, _WORD.findall(text))]),
         quantities=quantities,
-        names=_names(text, quantities, language),
+        names=names,
+        capitalised=capitalised,
         clauses=[_clause(part, language) for part in _CLAUSE_END.split(_NO_DENIAL.sub("", text)) if part.strip()],
     )
 
@@ -76,28 +81,33 @@ def language_of(text: str, likely: Language) -> Language:
     found = detect(text)
     if found.code in ("ja", "zh"):
         return likely if likely.code == "ja" else found
-    ours, theirs = (sum(word in language.stopwords for word in words(text)) for language in (likely, found))
+    if text.isascii() and likely.code in _NOT_LATIN and any(map(str.isalpha, text)):
+        likely = language("en")
+    ours, theirs = (sum(word in one.stopwords for word in words(text)) for one in (likely, found))
     return found if theirs >= 2 * ours + 2 else likely
 
 
-def _names(text: str, quantities: list[Quantity], language: Language) -> list[list[str]]:
+def _names(text: str, quantities: list[Quantity], language: Language) -> tuple[list[list[str]], list[str]]:
     read = word_reader(language)
     runs: list[list[str]] = []
-    end = -1
+    capitalised, end = [], -1
     for match in _WORD.finditer(text):
         word, start = match[0], match.start()
         if word.lower() == word or word[0].isdigit() or any(q.start <= start < q.end for q in quantities):
             continue
         # Any word has a capital at the start of a sentence, and in German any noun.
         doubtful = language.code == "de" or _OPENING.search(text[max(start - 4, 0) : start])
-        if (doubtful and not read(word).is_name) or (word.istitle() and not language.weight(word.lower())):
+        if word.istitle() and not language.weight(word.lower()):
             continue
-        if runs and text[end:start] in (" ", "-", ". "[: 2 * (len(runs[-1][-1]) == 1)]):
+        if doubtful and not read(word).is_name:
+            capitalised.append(word)
+            continue
+        if runs and text[end:start] in (" ", "-"):
             runs[-1].append(word)
         else:
             runs.append([word])
         end = match.end()
-    return runs
+    return runs, capitalised
 
 
 def _clause(text: str, language: Language) -> Clause:

@@ -21,8 +21,7 @@ def assemble(
     figures: Sequence[Figure] = (),
 ) -> Report:
     dossier, calls = draft.dossier, draft.calls
-    cited = facts_cited(draft.sections).union(*disputes)
-    facts = {number: dossier.facts[number] for number in sorted(cited)}
+    facts = draft.cite([*facts_cited(draft.sections), *(number for pair in disputes for number in pair)])
     sources = sorted({quote.source: quote.url for fact in facts.values() for quote in fact.quotes}.items())
     sentences, removed = list(sentences_of(draft.sections)), draft.vetting.removed
     mostly_removed = bool(draft.written) and len(removed) > _MOSTLY * (len(removed) + len(sentences))
@@ -56,7 +55,7 @@ def assemble(
         contradictions=disputes,
         gaps=gaps,
         facts=facts,
-        references=[reference(dossier.sources[url], style, language) for _, url in sources],
+        references=[reference(number, dossier.sources[url], style, language) for number, url in sources],
         removed=removed,
         usage=calls.meter.usage,
         stages=calls.meter.stages,

@@ -1,7 +1,7 @@
 """One draft of a report: who writes what from which facts, and what stands in when a writer fails."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import aclosing
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from definable_research.core.errors import ModelError
 from definable_research.core.text import one_line, shorten
 from definable_research.engine.asking import Reply
 from definable_research.reports.calls import Calls
-from definable_research.reports.document import Section, facts_cited
+from definable_research.reports.document import CitedFact, Section, facts_cited
 from definable_research.reports.dossier import Dossier, as_data
 from definable_research.reports.drafts import Title, plain, read_draft
 from definable_research.reports.labels import Labels
@@ -77,6 +77,16 @@ class Draft:
         self.written: set[int] = set()
         """The facts that the model's own sentences cite."""
         self.failed = False
+        self.source_numbers: dict[str, int] = {}
+
+    def cite(self, numbers: Iterable[int]) -> dict[int, CitedFact]:
+        """These facts as a reader sees them, with sources numbered in the order that they are first cited."""
+        known, facts = self.source_numbers, {}
+        for number in numbers:
+            facts[number] = self.dossier.facts[number].model_copy(deep=True)
+            for quote in facts[number].quotes:
+                quote.source = known.setdefault(quote.url, len(known) + 1)
+        return facts
 
     async def write(self) -> AsyncGenerator[Section, None]:
         """Each section in reading order, as soon as it has been checked."""
@@ -124,7 +134,7 @@ class Draft:
         with self.calls.tolerating("write"):
             async with aclosing(self.compose(part, _TASKS[self.options.type], max(int(words * share), 30))) as sections:
                 async for section in sections:
-                    used |= facts_cited([section])
+                    used.update(facts_cited([section]))
                     yield section
             if not used:
                 raise ModelError("no sentence of the reply passed the check")
@@ -143,13 +153,15 @@ class Draft:
         material = "\n".join(filter(None, [dossier.material(part.facts), self._notes, section_tag]))
         pieces = self.calls.write("write", rules, material, 400 + words * TOKENS_PER_WORD)
         async with aclosing(pieces), aclosing(read_draft(pieces, dossier.language)) as drafted:
+            begun = False
             async for item in drafted:
                 if isinstance(item, Title):
+                    begun = True
                     self.title = self.title if part.heading else self._sound(item) or self.title
-                elif facts_cited([item]) or self.written:  # before any citation, it is a preamble or a refusal
+                elif begun or item.heading or facts_cited([item]):  # anything else is a preamble or a refusal
                     item.heading = self._sound(item.heading)
                     await self.vetting.vet(item, part.facts)
-                    self.written |= facts_cited([item])
+                    self.written.update(facts_cited([item]))
                     yield item
 
     def _sound(self, heading: str) -> str:

@@ -75,7 +75,7 @@ async def write_report_stream(
         yield section_event(section, draft)
 
     wanted = settings.figures and settings.type not in ("outline", "sources")
-    figures = await find_figures(draft, facts_cited(draft.sections)) if wanted else []
+    figures = await find_figures(draft, set(facts_cited(draft.sections))) if wanted else []
     illustrator = settings.illustrator if dossier.facts else None
     illustration = await illustrate(illustrator, draft.title, calls) if illustrator else None
     report = assemble(draft, dossier.disputes, dossier.gaps, limits | research_limits(draft), figures)
@@ -98,5 +98,5 @@ def expect_result(result: object) -> None:
 
 
 def section_event(section: Section, draft: Draft) -> ReportSectionEvent:
-    markdown = section_markdown(section, draft.dossier.facts, draft.labels)
+    markdown = section_markdown(section, draft.cite(facts_cited([section])), draft.labels)
     return ReportSectionEvent(section=section, markdown=markdown)

@@ -7,8 +7,10 @@ from importlib.resources import files
 
 from definable_research.core.errors import ConfigurationError, ResearchError
 from definable_research.core.extras import require
+from definable_research.core.text import one_line
 from definable_research.reports.document import Report
 from definable_research.reports.formats.layout import ACCENT, VERDICT_COLOURS, lay_out
+from definable_research.reports.formats.markdown import data_url
 
 # Typst falls back on any font that has a character. These lists only keep Han characters in their country's shapes.
 _FONTS = {
@@ -16,6 +18,8 @@ _FONTS = {
     "zh": ["Noto Serif CJK SC", "Songti SC", "SimSun"],
     "ko": ["Noto Serif CJK KR", "AppleMyungjo", "Batang"],
 }
+_PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 3 2"><image width="3" height="2" href="{}"/></svg>'
+_PRIVATE_USE = re.compile("[\ue000-\uf8ff]")  # a source's own symbols, which no other font can show
 _NO_GLYPH = re.compile(r'the text `"(.*)"` could not be displayed')
 
 
@@ -24,7 +28,7 @@ def to_pdf(report: Report) -> bytes:
     typst = require("typst", "export")
     language = report.language.partition("-")[0]
     data = {
-        "title": report.title,
+        "title": one_line(report.title),
         "language": language,
         "fonts": ["Libertinus Serif", *_FONTS.get(language, []), _FONTS["ja"][0]],
         "dense": language in _FONTS,
@@ -35,11 +39,13 @@ def to_pdf(report: Report) -> bytes:
             for block in lay_out(report)
         ],
     }
+    text = _PRIVATE_USE.sub("\ufffd", json.dumps(data, ensure_ascii=False))
     project = {"main.typ": files(__package__).joinpath("report.typ").read_bytes()}
-    project |= {"picture": report.illustration.data} if report.illustration else {}
+    if report.illustration:  # the binding takes only text files from memory
+        project["picture.svg"] = _PICTURE.format(data_url(report.illustration)).encode()
     try:
         # PDF/A forbids the box that stands for a missing character, which makes Typst report it.
-        pdf: bytes = typst.compile(project, sys_inputs={"report": json.dumps(data)}, pdf_standards="a-2b")
+        pdf: bytes = typst.compile(project, sys_inputs={"report": text}, pdf_standards="a-2b")
     except typst.TypstError as error:
         if missing := _NO_GLYPH.search(error.message):
             raise ConfigurationError(

@@ -62,7 +62,7 @@
     chart(it)
   } else if it.kind == "picture" {
     block(breakable: false, width: 100%, below: 1.6em, align(center, {
-      image(read("picture", encoding: none), height: 70mm, fit: "contain")
+      image("picture.svg", height: 70mm)
       text(size: 0.8em, fill: muted, spans(it.spans))
     }))
   } else {

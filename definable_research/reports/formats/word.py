@@ -22,6 +22,11 @@ def to_docx(report: Report) -> bytes:
     return _Word(report).write()
 
 
+def _add_picture(paragraph: Any, data: bytes, height: int, width: int | None = None) -> None:
+    picture = paragraph.add_run().add_picture(BytesIO(data), width, height)
+    picture._inline.attrib.update({"distL": "0", "distR": "0"})  # LibreOffice would add margins
+
+
 class _Word:
     def __init__(self, report: Report) -> None:
         self._docx, self._report = require("docx", "export"), report
@@ -84,7 +89,7 @@ class _Word:
             case "reference":
                 self._spans(paragraph, block.spans)[0].add_tab()
             case "picture" if self._report.illustration:
-                paragraph.add_run().add_picture(BytesIO(self._report.illustration.data), height=200 * _POINT)
+                _add_picture(paragraph, self._report.illustration.data, 200 * _POINT)
                 self._spans(self._document.add_paragraph(style="Caption"), block.spans)
             case "table":
                 paragraph.paragraph_format.keep_with_next = True
@@ -94,17 +99,19 @@ class _Word:
                 self._spans(paragraph, block.spans)
 
     def _table(self, block: Block) -> None:
-        table = self._document.add_table(len(block.rows), len(block.rows[0]), style="Light List Accent 1")
+        table = self._document.add_table(len(block.rows), len(block.rows[0]))
         for row, cells in zip(table.rows, block.rows, strict=True):
             for cell, spans in zip(row.cells, cells, strict=True):
-                cell.paragraphs[0].paragraph_format.space_after = 2 * _POINT
+                cell._tc.get_or_add_tcPr().append(borders := self._element("tcBorders"))
+                borders.append(self._element("bottom", val="single", sz="4", color="D9DEE4"))
+                spacing = cell.paragraphs[0].paragraph_format
+                spacing.space_before = spacing.space_after = 3 * _POINT
                 for run in self._spans(cell.paragraphs[0], spans):
-                    run.font.superscript = None
+                    run.font.superscript, run.font.size, run.bold = None, 10 * _POINT, cells is block.rows[0]
         longest = min(_BAR_POINTS * _POINT, table.columns[0].width - 12 * _POINT)
         for row, bar in zip(table.rows[1:], block.bars, strict=False):
-            run = row.cells[-2].paragraphs[0].add_run()
-            run.add_picture(BytesIO(_PIXEL), width=max(int(bar * longest), 1), height=8 * _POINT)
-        self._document.add_paragraph()
+            _add_picture(row.cells[-2].paragraphs[0], _PIXEL, 8 * _POINT, max(int(bar * longest), 1))
+        self._document.add_paragraph().paragraph_format.space_after = 0
 
     def _spans(self, paragraph: Any, spans: list[Span]) -> list[Any]:
         runs = [paragraph.add_run(span.text) for span in spans]

@@ -1,0 +1,99 @@
+import pytest
+
+from definable_research.core.language import language
+from definable_research.reports.check import Checker, Support
+
+
+def problems(sentence, fact, *, context="", question="", written="en", read="en"):
+    return Checker({1: Support(fact, context, language(read))}, language(written), question).problems(sentence, [1])
+
+
+SALES = "Norvolt sold 2.04 million batteries in Armenia on 21 April 2014."
+
+
+@pytest.mark.parametrize(
+    ("sentence", "fact"),
+    [
+        ("Norvolt sold about 2 million batteries in 2014.", SALES),
+        ("On April 21, 2014, Norvolt's Armenian sales reached 2,040,000 batteries.", SALES),
+        ("The plant has more than 600 staff.", "The plant employs 635 staff."),
+        ("The UN opened an office there.", "The United Nations opened an office there."),
+        ("The drug has no approval for children.", "The drug is not approved for children."),
+        ("The library does not support threads.", "Threads are unsupported in the library."),
+        ("The pump is quiet.", "The pump is quiet, but it is not cheap."),
+        ("It is not only quiet but also a cheap pump.", "The pump is quiet and cheap."),
+        ('Critics called it "a quiet … pump".', "Critics called it a quiet, cheap pump."),
+        ("Two modes, FULL and RESTART, block readers.", "The FULL and RESTART modes block readers."),
+    ],
+)
+def test_faithful_rewording_passes(sentence, fact):
+    assert problems(sentence, fact) == []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "fact", "named"),
+    [
+        ("Norvolt sold 3 million batteries.", SALES, "3 million"),
+        ("Norvolt sold 2.04 billion batteries.", SALES, "2.04 billion"),
+        ("Norvolt sold batteries on 22 April 2014.", SALES, "22 April 2014"),
+        ("Norvolt sold batteries in Georgia.", SALES, "Georgia"),
+        ("Siemens sold batteries in Armenia.", SALES, "Siemens"),
+        ("The plant is in Australia.", "The plant is in Austria.", "Australia"),
+        ("Marie Curie won the prize.", "Pierre Curie won the prize.", "Marie Curie"),
+        ("The file limit is 5 MB.", "The file limit is 5 GB.", '"5"'),
+        ("The pump costs €40.", "The pump costs $40.", "€40"),
+        ("The pump has four valves.", "The pump has three valves.", "four"),
+        ("The plant has more than 700 staff.", "The plant employs 635 staff.", "700"),
+        ("The drug is approved for children.", "The drug is not approved for children.", "affirms"),
+        ("The drug is approved for children.", "The drug is approved for adults, not for children.", "affirms"),
+        ("The drug isn't approved for children.", "The drug is approved for children.", "denies"),
+        ("The pump is not quiet.", "The pump is quiet, but it is not cheap.", "denies"),
+        ('Critics called it "a superb pump".', "Critics called it a quiet pump.", "a superb pump"),
+        ("Run `pump --force` to start the pump.", "Run pump --start to start the pump.", "pump --force"),
+        ("The pump manual is at https://other.example/x", "The pump manual is online.", "other.example"),
+        ("Glaciers are retreating across the mountains.", SALES, "too little"),
+    ],
+)
+def test_an_error_is_caught_and_named(sentence, fact, named):
+    assert named in " ".join(problems(sentence, fact))
+
+
+def test_citations_must_exist():
+    checker = Checker({1: Support(SALES, "", language("en"))}, language("en"))
+    assert checker.problems(SALES, []) == ["it cites no fact"]
+    assert checker.problems(SALES, [1, 330]) == ["there is no fact 330"]
+
+
+def test_the_page_supplies_subject_and_year():
+    sentence, fact = "Norvolt opened the plant on 21 April 2014.", "It opened the plant on 21 April."
+    assert problems(sentence, fact, context="Norvolt news\n2014-05-01") == []
+    assert len(problems(sentence, fact)) == 2
+
+
+def test_the_question_supplies_its_subject_but_not_a_rival():
+    question = "Compare React and Vue"
+    assert (
+        problems("Vue compiles templates ahead of time.", "It compiles templates ahead of time.", question=question)
+        == []
+    )
+    assert problems("Vue renders components with JSX.", "React renders components with JSX.", question=question)
+
+
+def test_japanese():
+    fact = "同社の売上高は42億円で、新薬は承認されていない。"
+    assert problems("売上高は42億円だった。", fact, written="ja", read="ja") == []
+    assert problems("新薬は承認されていない。", fact, written="ja", read="ja") == []
+    assert problems("売上高は51億円だった。", fact, written="ja", read="ja")
+    assert problems("新薬は承認されている。", fact, written="ja", read="ja")
+
+
+def test_across_languages_values_and_names_are_still_checked():
+    assert problems("Norvoltは2014年に204万個の電池を販売した。", SALES, written="ja") == []
+    assert problems("Norvoltは2014年に304万個の電池を販売した。", SALES, written="ja")
+    assert problems("Siemensは2014年に電池を販売した。", SALES, written="ja")
+    assert problems("Norvolt a vendu 2,04 millions de batteries en Arménie.", SALES, written="fr") == []
+
+
+def test_an_idle_citation_is_dropped():
+    facts = {1: Support(SALES, "", language("en")), 2: Support("Glaciers retreat.", "", language("en"))}
+    assert Checker(facts, language("en")).needed("Norvolt sold batteries.", [1, 2]) == [1]

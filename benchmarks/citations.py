@@ -5,7 +5,7 @@ labelled "supported", cited to all its supporting sentences with their page's me
 "entailment", "same" or at least 4 of 5, cited to sentence a. Errors are planted by rules that know nothing of the
 check, and only in sentences that it accepts, so that a catch is owed to the error. Cases are split in two by a hash of
 their id: rules are tuned on one half and reported on the other. With --time, a model that answers at once writes
-3,000 words of WiCE claims, so that all the time taken is ours.
+3,000 words of faithful sentences, so that all the time taken is ours.
 """
 
 import argparse
@@ -149,9 +149,9 @@ class Replay:
         yield Usage(calls=1, input_tokens=1, output_tokens=1)
 
 
-async def time_report(data: Path) -> None:
+async def time_report(name: str, chosen: list[Case]) -> None:
     sources, facts, lines = [], [], []
-    for number, case in enumerate([case for case in cases(data) if case.label == "faithful"][:170], 1):
+    for number, case in enumerate(chosen, 1):
         url, text = f"https://example.com/{number}", " ".join(case.facts)
         sources.append(SourceInfo(number=number, url=url, title=case.title[:80], relevance_score=1, fact_count=1))
         facts.append(Fact(content=text, entities=[], evidence=[Evidence(url=url, quote=text)]))
@@ -159,16 +159,22 @@ async def time_report(data: Path) -> None:
     empty = {name: [] for name in ("sub_questions", "ckus", "contradictions", "gaps", "failures")}
     ending = {"status": "complete", "stop_reason": "covered", "context": "", "report": "", "metrics": ResearchMetrics()}
     result = ResearchResult(query="What is known?", sources=sources, facts=facts, **empty, **ending)
-    for run in ("first", "second"):
+    started = time.perf_counter()
+    report = await write_report(result, Replay("\n".join(lines)), words=3000)
+    taken = {"writing": time.perf_counter() - started}
+    for suffix, render in FORMATS.items():
         started = time.perf_counter()
-        report = await write_report(result, Replay("\n".join(lines)), words=3000)
-        taken = {"writing": time.perf_counter() - started}
-        for suffix, render in FORMATS.items():
-            started = time.perf_counter()
-            render(report)
-            taken[suffix] = time.perf_counter() - started
-        words = sum(len(sentence.text.split()) for sentence in sentences_of(report.sections))
-        print(f"{run} report, {words} words:", *(f"{name} {seconds:.2f} s" for name, seconds in taken.items()))
+        render(report)
+        taken[suffix] = time.perf_counter() - started
+    words = sum(len(sentence.text.split()) for sentence in sentences_of(report.sections))
+    print(f"{name}, {words} words:", *(f"{step} {seconds:.2f} s" for step, seconds in taken.items()))
+
+
+async def time_reports(data: Path) -> None:
+    """The two share no sentence. Only the first pays for loading word lists, prices and libraries."""
+    faithful = [case for case in cases(data) if case.label == "faithful" and case.data in ("wice", "paws")]
+    await time_report("first report of a process", faithful[0:400:2])
+    await time_report("second report", faithful[1:400:2])
 
 
 if __name__ == "__main__":
@@ -179,6 +185,6 @@ if __name__ == "__main__":
     parser.add_argument("--time", action="store_true")
     arguments = parser.parse_args()
     if arguments.time:
-        asyncio.run(time_report(arguments.data))
+        asyncio.run(time_reports(arguments.data))
     else:
         measure(arguments.data, arguments.half, arguments.show)

@@ -34,7 +34,7 @@ REMEMBERED_MESSAGES = 10
 ANSWER_WORDS = 120
 _REPORTS_ONLY = {"type", "review", "figures", "illustrator"}
 _TASK = (
-    "Answer the question directly, with no heading. <earlier> holds the conversation so far, which is not evidence. "
+    "Answer directly, in full sentences, with no heading. <earlier> holds the conversation so far, not evidence. "
     "If the facts do not hold the answer, reply with a single dash and cite nothing."
 )
 

@@ -11,7 +11,9 @@ from definable_research.engine.wording import NOT, word_reader
 
 _CASED = r"[^\W_\u0590-\u1cff\u3040-\ud7ff]"
 _WORD = re.compile(rf"(?:[A-Z]\.){{2,}}|{_CASED}+(?:\+\+|#)?")
-_CLAUSE_END = re.compile(r"[.,;:!?] |[\n()—。、，；]|\b(?:but|while|whereas|although|though|because|and|so|if|which)\b")
+_CLAUSE_END = re.compile(
+    r"[.,;:!?] |[\n()—。、，；]|\b(?:but|while|whereas|although|though|because|and|so|if|when|which)\b"
+)
 _OPENING = re.compile(r"(?:^|[.:!?\n\"“‘(|])\W*$")
 _NO_DENIAL = re.compile(
     r"\bnot (?:only|just)(?=.{,200}\b(?:but|also)\b)|\b(?:not until|or not|no (?:more|less|fewer|later) than)\b", re.I

@@ -34,7 +34,7 @@ async def write_report_stream(
     result: ResearchResult, model: Model | None = None, *, researcher: Researcher | None = None, **options: Any
 ) -> AsyncGenerator[ReportEvent, None]:
     """Yield each section once it is checked and final, and then the report. `options` are `ReportOptions`."""
-    settings = read_options(options if model else {"type": "brief", **options})
+    settings = read_options({"type": "brief", **options} if model is None else options)
     expect_result(result)
     if model is None and settings.type != "brief":
         raise ConfigurationError(f'A report of type "{settings.type}" needs a model. A "brief" does not.')
@@ -62,7 +62,8 @@ async def write_report_stream(
             dossier, researcher = await research_further(researcher, dossier, questions, calls), None
         has_news = len(dossier.facts) > len(draft.dossier.facts)
         limits = {"too_broad"} if critique.too_broad and not has_news else set()
-        draft.dossier = dossier
+        if not has_news:  # else a gap stays open until a draft has used the news
+            draft.dossier = dossier
         if not critique.notes and not has_news:
             break
         yield ReportProgressEvent(stage="writing")
@@ -78,7 +79,7 @@ async def write_report_stream(
     figures = await find_figures(draft, set(facts_cited(draft.sections))) if wanted else []
     illustrator = settings.illustrator if dossier.facts else None
     illustration = await illustrate(illustrator, draft.title, calls) if illustrator else None
-    report = assemble(draft, dossier.disputes, dossier.gaps, limits | research_limits(draft), figures)
+    report = assemble(draft, draft.dossier.disputes, draft.dossier.gaps, limits | research_limits(draft), figures)
     report.illustration, report.review_notes, report.further_research = illustration, notes, dossier.results[1:]
     yield ReportCompletedEvent(report=report)
 

@@ -271,6 +271,14 @@ async def test_a_failed_rewrite_keeps_the_draft_and_a_content_critic_asks_for_no
     assert (len(model.requests), report.verdict.limits) == (3, ["too_broad"])
 
 
+async def test_a_gap_closes_only_when_the_report_fills_it():
+    question = "Does Norvolt recycle old batteries?"
+    gapped = troubled(gaps=[gap(question)])
+    for rewrite, gaps in ("Norvolt recycles 92% of the material [8].", []), (ModelError("down"), gapped.gaps):
+        model = Writer(DRAFT, rewrite, Critique={"questions": [question]})
+        assert (await write_report(gapped, model, researcher=researcher()[0], review=1)).gaps == gaps
+
+
 async def test_a_critic_who_read_private_documents_writes_no_query():
     engine, search = researcher()
     private = troubled(sources=[source.model_copy(update={"private": source.url == NORVOLT}) for source in SOURCES])

@@ -4,6 +4,7 @@ import gzip
 import html
 import json
 import re
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -45,6 +46,15 @@ class QuestionSet:
         found = [int(place) for place, score in zip(places, scores, strict=True) if score > 0]
         found = [place for place in found if self.documents[place]["id"] not in without][:10]
         return [(place, self.documents[place], _snippet(self.documents[place]["text"], query)) for place in found]
+
+    def needed_documents(self, question):
+        """The ids of the documents that hold anything that the question needs."""
+        needs = {f" {' '.join(plain_words(need))} " for needs in question["needs"] for need in needs}
+        return frozenset(id_ for id_, text in self._plain_texts.items() if any(need in text for need in needs))
+
+    @cached_property
+    def _plain_texts(self):
+        return {id_: f" {' '.join(plain_words(document['text']))} " for id_, document in self.by_id.items()}
 
     def answerable(self, context, question):
         """Whether the context quotes all that one of the question's alternatives needs."""

@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 
 from benchmarks import offline, stand_in
 from benchmarks.datasets import SCORED, SETS, QuestionSet, holds, plain_words
-from definable_research.engine import gathering, hits, hops, ranking, waves, weights
+from definable_research.engine import coverage, gathering, hits, hops, outcome, ranking, waves, weights
 
 PENALTY = 4e-4
 MAX_QUESTIONS = 200
@@ -59,7 +59,8 @@ async def observe(web, question, model):
 
     def watch_hits(results, *probes):
         signals = hits.hit_signals(results, *probes)
-        found["HITS"] += examples_of([(text_of(results[at].url), signals[at]) for at in signals], lacking)
+        candidates = [("" if at is None else text_of(results[at].url), signals[at]) for at in signals]
+        found["HITS"] += examples_of(candidates, lacking) or [(list(signals.values()), [at is None for at in signals])]
         return signals
 
     def watch_hops(asked, knowledge, *rest):
@@ -96,6 +97,20 @@ async def observe(web, question, model):
     return found
 
 
+async def observe_status(web, question):
+    """Run with and without the needed documents: the signals should tell a whole answer from the rest."""
+    examples = []
+    for web.removed in (web.questions.needed_documents(question), frozenset()):
+        with patch.object(outcome, "find_gaps", wraps=coverage.find_gaps) as gaps:
+            result = await offline.run(web, question["question"], max_context_tokens=1000)
+        plan, knowledge, findings = gaps.call_args.args
+        if findings:
+            signals = coverage.answer_signals(knowledge.probe(plan.question), knowledge, findings)
+            whole = web.questions.answerable(result.context, question)
+            examples.append(([signals, {}], [whole, not whole]))
+    return examples
+
+
 def collect(data, name):
     questions = QuestionSet(data, name)
     web, plans = offline.MemoryWeb(questions), stand_in.recorded_plans()
@@ -104,6 +119,7 @@ def collect(data, name):
         for model in [None] + [offline.StandInModel()] * (" ".join(question["question"].split()) in plans):
             for table, found in asyncio.run(observe(web, question, model)).items():
                 examples.setdefault(table, []).extend(found)
+        examples.setdefault("ANSWERED", []).extend(asyncio.run(observe_status(web, question)))
     return {table: as_arrays(found) for table, found in examples.items()}
 
 

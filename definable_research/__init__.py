@@ -1,72 +1,17 @@
 """Deep research for any agent: cited, verbatim evidence within a token budget."""
 
-from definable_research.agent import Agent, AgentEvent, RunCompletedEvent, RunContentEvent, RunOutput
-from definable_research.core.chat import Message, ModelRequest, Tool, ToolCall
-from definable_research.core.config import DeepResearchConfig
-from definable_research.core.errors import ConfigurationError, CutShortError, ModelError, ResearchError, SearchError
-from definable_research.core.events import (
-    DeepResearchCompletedEvent,
-    DeepResearchProgressEvent,
-    DeepResearchStartedEvent,
-    ResearchEvent,
-)
-from definable_research.core.pages import SearchResult
-from definable_research.core.protocols import Model, SearchProvider
-from definable_research.core.results import (
-    CKU,
-    Contradiction,
-    Evidence,
-    Fact,
-    Failure,
-    ResearchMetrics,
-    ResearchResult,
-    SourceInfo,
-    TopicGap,
-)
-from definable_research.core.usage import Usage
-from definable_research.layer import Citations, link_citations
-from definable_research.models.anthropic import AnthropicChat
-from definable_research.models.openai import OpenAIChat
-from definable_research.research import DeepResearch
-from definable_research.search import create_search_provider
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "CKU",
-    "Agent",
-    "AgentEvent",
-    "AnthropicChat",
-    "Citations",
-    "ConfigurationError",
-    "Contradiction",
-    "CutShortError",
-    "DeepResearch",
-    "DeepResearchCompletedEvent",
-    "DeepResearchConfig",
-    "DeepResearchProgressEvent",
-    "DeepResearchStartedEvent",
-    "Evidence",
-    "Fact",
-    "Failure",
-    "Message",
-    "Model",
-    "ModelError",
-    "ModelRequest",
-    "OpenAIChat",
-    "ResearchError",
-    "ResearchEvent",
-    "ResearchMetrics",
-    "ResearchResult",
-    "RunCompletedEvent",
-    "RunContentEvent",
-    "RunOutput",
-    "SearchError",
-    "SearchProvider",
-    "SearchResult",
-    "SourceInfo",
-    "Tool",
-    "ToolCall",
-    "TopicGap",
-    "Usage",
-    "create_search_provider",
-    "link_citations",
-]
+if TYPE_CHECKING:
+    from definable_research._exports import *  # noqa: F403
+else:
+    # The names load on first use, so that the command line can show its help without them.
+    def __getattr__(name: str) -> object:
+        exports = import_module("definable_research._exports")
+        if name != "__all__" and name not in exports.__all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(exports, name)
+
+    def __dir__() -> list[str]:
+        return __getattr__("__all__")

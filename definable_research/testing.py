@@ -78,6 +78,8 @@ class ScriptedModel:
 class StaticSearch:
     """Searches the given pages by the words that they share with a query. Each carries its `content`."""
 
+    price = 0.0
+
     def __init__(self, results: Iterable[SearchResult]) -> None:
         self.queries: list[str] = []
         self._pages = []

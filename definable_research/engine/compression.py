@@ -4,6 +4,7 @@ import asyncio
 import math
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from xml.sax.saxutils import escape
 
@@ -15,7 +16,7 @@ from definable_research.engine.asking import Reply
 from definable_research.engine.claims import Verdict
 from definable_research.engine.consulting import consult
 from definable_research.engine.knowledge import Knowledge
-from definable_research.engine.packing import choose
+from definable_research.engine.packing import choose, taste_for
 from definable_research.engine.queries import to_query
 from definable_research.engine.run import Run
 from definable_research.engine.sources import Sentence, Source
@@ -58,7 +59,13 @@ class Selection(Reply):
 def shortlist(run: Run, knowledge: Knowledge) -> tuple[list[Sentence], list[frozenset[Sentence]]]:
     """The sentences to show, best first, and the pairs among them that code could not rule on."""
     graph, budget = knowledge.graph, run.config.max_context_tokens
-    findings = choose(graph, round(42 * math.sqrt(budget)), lambda f: len(f.lead.stems) * 4 // 3 + 3, lambda _: 8, 0)
+    findings = choose(
+        graph,
+        round(42 * math.sqrt(budget)),
+        lambda f: len(f.lead.stems) * 4 // 3 + 3,
+        lambda _: 8,
+        replace(taste_for(run.plan), min_value=0),
+    )
     listed = [finding.lead for finding in findings]
     doubts = [pair for pair in graph.doubts if not pair.isdisjoint(listed)]
     doubts = sorted(doubts, key=graph.doubts.__getitem__, reverse=True)[:MAX_DOUBTS]

@@ -1,5 +1,6 @@
-"""What is still missing, and what to search for next."""
+"""What is still missing."""
 
+import math
 from collections.abc import Sequence
 
 from definable_research.core.results import TopicGap
@@ -7,46 +8,85 @@ from definable_research.engine.graph import Finding
 from definable_research.engine.knowledge import Knowledge
 from definable_research.engine.plans import Plan, Topic
 from definable_research.engine.probes import Probe
+from definable_research.engine.ranking import weigh
+from definable_research.engine.signals import Signals
+from definable_research.engine.weights import ANSWERED
 
 MISSING_BELOW = 0.45
-PARTIAL_BELOW = 0.75
+PARTIAL_BELOW = 0.7
 SETTLED_FROM = 0.85
 CHAIN_LENGTH = 3
+# The chance of a whole answer below which code calls it partial: alone, and against a credible model's word.
+DOUBT_BELOW = 0.4
+OVERRULE_BELOW = 0.1
 
 
-def support(probe: Probe, findings: Sequence[Finding]) -> float:
+def support(probe: Probe, findings: Sequence[Finding], facts: int) -> float:
     """How much of the probe the few facts that suit it best hold between them."""
     held: frozenset[str] = frozenset()
-    settings = [probe.terms & finding.lead.setting for finding in findings]
-    for _ in range(CHAIN_LENGTH):
-        held = max((held | setting for setting in settings), key=probe.share_in, default=held)
+    settings = {probe.terms & finding.lead.setting for finding in findings}
+    for _ in range(facts):
+        held = max((held | setting for setting in sorted(settings, key=sorted)), key=probe.share_in, default=held)
     return probe.share_in(held)
 
 
 def find_gaps(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding]) -> dict[Topic, TopicGap]:
+    # A snippet is too little to go on by itself.
     read = [f for f in findings if not all(sentence.source.snippet_only for sentence in f.sentences)]
     missing = knowledge.advice.missing
-    gaps = {}
-    for topic in plan.topics:
-        probes = [knowledge.probe(text) for text in dict.fromkeys([topic.question, *topic.queries])]
-        seen = max(support(probe, findings) for probe in probes)
-        sure = max(support(probe, read) for probe in probes)
-        # A credible model knows a paraphrase when it sees one. Code can only count words.
-        is_open = sure < PARTIAL_BELOW if missing is None else topic in missing or sure < MISSING_BELOW
-        if is_open:
-            gaps[topic] = TopicGap(
-                topic=topic.question,
-                status="missing" if seen < MISSING_BELOW else "partial",
-                suggested_queries=[(missing or {}).get(topic) or " ".join(probes[0].spellings.values())],
-            )
-    return gaps
+    is_chain = not plan.broad and not plan.overview
+    facts = 1 if plan.broad else CHAIN_LENGTH
+    wordings = {topic: [knowledge.probe(topic.question), *map(knowledge.probe, topic.queries)] for topic in plan.topics}
+    sure = {topic: max(support(probe, read, facts) for probe in probes) for topic, probes in wordings.items()}
+    # A credible model knows a paraphrase when it sees one, where code can only count words.
+    enough = MISSING_BELOW if is_chain or missing is not None else PARTIAL_BELOW
+    open_topics = [topic for topic in plan.topics if sure[topic] < enough or topic in (missing or ())]
+    if is_chain and not open_topics and not is_settled(plan, knowledge, read):
+        signals = answer_signals(knowledge.probe(plan.question), knowledge, read)
+        if weigh({True: signals, False: {}}, ANSWERED)[True] < (DOUBT_BELOW if missing is None else OVERRULE_BELOW):
+            open_topics = [min(plan.topics, key=sure.__getitem__)]
+    return {
+        topic: TopicGap(
+            topic=topic.question,
+            status="missing"
+            if all(support(p, findings, facts) < MISSING_BELOW for p in wordings[topic])
+            else "partial",
+            suggested_queries=[(missing or {}).get(topic) or " ".join(wordings[topic][-1].spellings.values())],
+        )
+        for topic in open_topics
+    }
 
 
-def is_settled(plan: Plan, knowledge: Knowledge) -> bool:
-    """Whether one fact speaks to every part of the question, so that there is no chain to follow."""
+def is_settled(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding]) -> bool:
+    """Whether one of the best facts speaks to every part of the question."""
     question = knowledge.probe(plan.question)
+    return not plan.overview and _words_held(question, findings) >= SETTLED_FROM
+
+
+def _words_held(question: Probe, findings: Sequence[Finding]) -> float:
     asked = {term for term, weight in question.weights.items() if weight > 0.2} or question.terms
-    return any(
-        len(asked & finding.lead.setting) >= SETTLED_FROM * len(asked) and not finding.source.snippet_only
-        for finding in knowledge.graph.findings[:3]
-    )
+    best = sorted(findings, key=lambda finding: -finding.value)[:3]
+    return max((len(asked & finding.lead.setting) / (len(asked) or 1) for finding in best), default=0)
+
+
+def answer_signals(question: Probe, knowledge: Knowledge, findings: Sequence[Finding]) -> Signals:
+    """How far the facts look like a whole answer."""
+    best = sorted(findings, key=lambda finding: -finding.value)[:10]
+    sources = list(dict.fromkeys(finding.source for finding in best))
+    phrases = [f" {' '.join(finding.lead.stems)} {finding.source.subject.phrase}" for finding in findings]
+    found_names = [any(name in phrase for phrase in phrases) for name in question.names]
+    linked = [source for source in sources if source.wave > 1 and knowledge.graph.bridge_to(source) in best]
+    return {
+        "prior": 1.0,
+        "question_in_fact": support(question, best, 1),
+        "question_in_chain": support(question, best, CHAIN_LENGTH),
+        "question_in_page": max((question.share_in(source.terms) for source in sources), default=0),
+        "words_in_fact": _words_held(question, best),
+        "phrases_in_facts": len({pair for pair in question.pairs if f" {' '.join(pair)} " in "".join(phrases)})
+        / (len(question.pairs) or 1),
+        "names_found": sum(found_names) / len(found_names) if found_names else 0.5,
+        "named_page": max((question.spells(source.subject) for source in sources), default=0),
+        "best_is_named": sources[0].subject.share_in(question.terms) if sources else 0,
+        "linked_pages": math.log1p(len(linked)),
+        "question_length": math.log1p(len(question.terms)),
+    }

@@ -9,20 +9,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from definable_research.core.errors import ConfigurationError, RefusedError
+from definable_research.core.language import words
 from definable_research.core.pages import Block, Page, SearchResult
 from definable_research.core.text import one_line
 from definable_research.core.tracing import traced
 from definable_research.core.urls import clean_url, url_key
 from definable_research.engine.hits import hit_signals
+from definable_research.engine.privacy import withheld_terms, without
 from definable_research.engine.probes import Probe
 from definable_research.engine.queries import to_query
 from definable_research.engine.ranking import weigh
-from definable_research.engine.run import Corpus, Parts, Run
+from definable_research.engine.run import Corpus, Parts, Request, Run
 from definable_research.engine.searching import Searcher
-from definable_research.engine.sources import Source
+from definable_research.engine.sources import Source, recall
 from definable_research.engine.weights import HITS
 
-MIN_PROMISE = 0.01
+MIN_PROMISE = 0.0004
 KEY_PROMISE = 0.25  # a hit this promising is worth waiting for
 # How long a wave waits for a page: seconds at least, and times the median of the pages that have come.
 PATIENCE = (0.9, 1.8)
@@ -46,15 +48,16 @@ class Lead:
 class Gatherer:
     """Owns every task of a run, so that closing it leaves nothing behind."""
 
-    def __init__(self, run: Run, parts: Parts) -> None:
+    def __init__(self, run: Run, parts: Parts, request: Request) -> None:
         self._run, self.searcher = run, Searcher(run, parts.corpora)
         self._read_slots = asyncio.Semaphore(run.config.parallel_reads)
-        self._leads: dict[str, Lead] = {}
+        self.leads: dict[str, Lead] = {}
         self._tasks: dict[asyncio.Task[Any], Lead | str] = {}
         self._latencies: list[float] = []
         self._failed_reads = 0
         self._finished = asyncio.Event()
-        self.sources: dict[str, Source] = {}
+        self._withheld = withheld_terms(request, run.language)
+        self.sources = {url_key(source.url): source for source in recall(request.earlier, run.language)}
         self.pages_left = run.config.limits.max_sources
 
     def spawn(self, work: Coroutine[Any, Any, Any], about: Lead | str = "") -> asyncio.Task[Any]:
@@ -80,27 +83,35 @@ class Gatherer:
         for corpus in corpora:
             sent = Probe(self._run.plan.question, language) if corpus.once else query
             self.searcher.asked.append((sent, corpus))
+            if self._withheld and corpus not in self.searcher.trusted:
+                sent = Probe(without(sent.text, self._withheld, self.sources.values(), language), language)
+                if not any(map(language.weight, words(sent.text))):
+                    continue
             tasks[corpus] = self.spawn(self._search(corpus, sent, -(-pages // len(corpora)), name, chance), sent.text)
         return tasks
 
     def pin(self, hit: SearchResult, corpus: Corpus) -> None:
         """Read a page that the user named, whatever the limits and however slow it is."""
         lead = Lead(hit, corpus, wave=1, pinned=True)
-        if self._leads.setdefault(url_key(hit.url), lead) is lead:
+        if self.leads.setdefault(url_key(hit.url), lead) is lead:
             self.spawn(self._read(lead), lead)
 
     async def _search(self, corpus: Corpus, query: Probe, pages: int, name: str, chance: float) -> list[SearchResult]:
         run = self._run
         hits = await self.searcher.search(corpus, query.text)
-        leads = [self._leads.setdefault(url_key(hit.url), Lead(hit, corpus)) for hit in hits]
+        leads = [self.leads.setdefault(url_key(hit.url), Lead(hit, corpus)) for hit in hits]
         for place, lead in enumerate(leads):
             lead.ranks.setdefault(query.text, place)
         open_hits = {place: hits[place] for place, lead in enumerate(leads) if not 0 < lead.wave < run.wave}
         probes = query, Probe(run.plan.question, run.language), Probe(name, run.language)
-        promises = weigh(hit_signals(open_hits, *probes, run.language), HITS)
+        shares = weigh(hit_signals(open_hits, *probes, run.language), HITS)
+        promises = {place: share for place, share in shares.items() if place is not None}
         for place, promise in promises.items():
             leads[place].promise += promise * chance
-        best = [leads[place] for place, promise in promises.items() if promise * chance >= MIN_PROMISE]
+        # Words are a poor guide to some questions, so the search engine's own favourite always gets its chance.
+        best = [
+            leads[at] for at, promise in promises.items() if promise * chance >= MIN_PROMISE or at == 0 == len(name)
+        ]
         for lead in [lead for lead in best if not lead.wave][:pages]:
             self._want(lead)
         return hits
@@ -108,7 +119,7 @@ class Gatherer:
     @property
     def unread(self) -> list[Lead]:
         """Hits that were passed over, best first."""
-        return sorted((lead for lead in self._leads.values() if not lead.wave), key=lambda lead: -lead.promise)
+        return sorted((lead for lead in self.leads.values() if not lead.wave), key=lambda lead: -lead.promise)
 
     def read_more(self, pages: int, min_promise: float = MIN_PROMISE) -> None:
         for lead in self.unread[: max(pages, 0)]:
@@ -152,10 +163,18 @@ class Gatherer:
     def _keep(self, source: Source, lead: Lead) -> None:
         key = url_key(source.url)
         source.ranks, source.wave, source.promise = lead.ranks, self._run.wave, lead.promise
-        self._leads.setdefault(key, lead).wave = lead.wave  # a redirect's target needs no second read
+        self.leads.setdefault(key, lead).wave = lead.wave  # a redirect's target needs no second read
         known = self.sources.get(key)
         if not known or (not source.snippet_only and (known.snippet_only or not known.wave)):
             self.sources[key] = source
+
+    @property
+    def at_hand(self) -> list[Source]:
+        return list(self.sources.values())
+
+    @property
+    def loading(self) -> list[Lead]:
+        return [about for about in self._tasks.values() if isinstance(about, Lead)]
 
     @property
     def pages_read(self) -> list[Source]:

@@ -4,12 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from definable_research.engine.claims import Claim, Verdict, compare, read_claim
 from definable_research.engine.plans import Topic
 from definable_research.engine.signals import mention
 from definable_research.engine.sources import Sentence, Source
 from definable_research.engine.wording import NOT
+
+if TYPE_CHECKING:
+    import networkx
 
 COMPARISONS = 6  # each sentence meets only its nearest facts, so that the work grows in step with the input
 _POSTINGS = 40
@@ -74,8 +78,6 @@ class KnowledgeGraph:
     """Edges run from a source to its facts, from a fact to the entities it names, and from an entity to its page."""
 
     def __init__(self, ranked: Mapping[Sentence, tuple[float, Topic]], judge: Judge) -> None:
-        import networkx
-
         self.findings: list[Finding] = []
         """Best first."""
         self.finding_of: dict[Sentence, Finding] = {}
@@ -91,13 +93,19 @@ class KnowledgeGraph:
         for sentence, (value, topic) in ranked.items():
             self._add(sentence, value, topic)
 
-        self._graph: networkx.DiGraph[Source | Finding | frozenset[str]] = networkx.DiGraph()
         self.sources = list(dict.fromkeys(finding.source for finding in self.findings))
-        self._graph.add_edges_from((source.subject.terms, source) for source in self.sources)
+
+    @cached_property
+    def _graph(self) -> "networkx.DiGraph[Source | Finding | frozenset[str]]":
+        import networkx
+
+        graph: networkx.DiGraph[Source | Finding | frozenset[str]] = networkx.DiGraph()
+        graph.add_edges_from((source.subject.terms, source) for source in self.sources)
         for finding in self.findings:
-            self._graph.add_edge(finding.source, finding)
+            graph.add_edge(finding.source, finding)
             about = [source.subject.terms for source in self.sources if mention(finding.lead, source) > 0.7]
-            self._graph.add_edges_from((finding, entity) for entity in [*finding.lead.names, *about])
+            graph.add_edges_from((finding, entity) for entity in [*finding.lead.names, *about])
+        return graph
 
     def _add(self, sentence: Sentence, value: float, topic: Topic) -> None:
         terms = self._judge.claim(sentence).terms

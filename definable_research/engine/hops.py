@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from definable_research.engine.graph import Finding
 from definable_research.engine.knowledge import Knowledge
+from definable_research.engine.plans import Topic
 from definable_research.engine.probes import Probe
 from definable_research.engine.signals import Signals
 
@@ -18,6 +19,7 @@ _CUE_LETTERS = 5  # enough for "directed" to meet "director"
 @dataclass(frozen=True)
 class FollowUp:
     query: str
+    topic: Topic
     private: bool = False
     """Made with sight of the user's own documents."""
     name: str = ""
@@ -28,9 +30,15 @@ def hop_signals(
     question: Probe, knowledge: Knowledge, wave: int, unread_titles: Collection[frozenset[str]]
 ) -> dict[FollowUp | None, Signals]:
     """Signals for each name worth a thought. None stands for following no name at all."""
-    findings = knowledge.graph.findings[:FINDINGS]
-    if not findings:
+    if not knowledge.graph.findings:
         return {}
+    firsts = {finding.source: finding for finding in reversed(knowledge.graph.findings)}
+    named = [finding for source, finding in firsts.items() if question.spells(source.subject)]
+    findings = list(dict.fromkeys([*knowledge.graph.findings[:FINDINGS], *named]))
+    # What has a page of its own needs no place in a query about something else.
+    settled = frozenset().union(
+        *(finding.source.subject.terms for finding in named if finding.source.subject.total > 0.8)
+    )
     mentions = Counter(terms for finding in findings for terms in finding.lead.names)
     seen = {frozenset(finding.source.language.terms(name)) for name in knowledge.hopped for finding in findings[:1]}
     signals: dict[FollowUp | None, Signals] = {None: _rest_signals(question, knowledge, wave)}
@@ -43,11 +51,14 @@ def hop_signals(
                 continue
             seen.add(terms)
             is_subject = terms == source.subject.terms
-            query = " ".join([text, *_still_asked(question, finding)])
-            signals[FollowUp(query, source.private, text)] = {
+            query = " ".join([text, *_still_asked(question, finding, settled)])
+            signals[FollowUp(query, finding.topic, source.private, text)] = {
                 "fact_value": math.log(min(finding.value, 1)),
                 "fact_opens_page": float(finding.lead.position == 0),
                 "page_in_question": source.subject.share_in(question.terms) ** 2,
+                "page_spelled_out": question.spells(source.subject) ** 2,
+                "page_was_followed": float(source.wave < wave),
+                "page_led_somewhere": float(any(knowledge.graph.bridge_to(to) is finding for to in firsts)),
                 "page_is_new": float(source.wave == wave > 1),
                 "page_length": math.log(min(len(source.sentences), 50) + 1),
                 "is_page_subject": float(is_subject),
@@ -93,6 +104,12 @@ def _rest_signals(question: Probe, knowledge: Knowledge, wave: int) -> Signals:
     findings = knowledge.graph.findings
     best, asked = findings[0], [term for term, weight in question.weights.items() if weight > 0.2]
     held = max(sum(term in finding.lead.setting for term in asked) for finding in findings[:3])
+    dead_ends = sum(
+        finding.lead.position == 0
+        and question.spells(finding.source.subject) == 1
+        and not any(knowledge.graph.bridge_to(source) is finding for source in knowledge.graph.sources)
+        for finding in findings[: FINDINGS * 2]
+    )
     strong = [finding for finding in findings[:FINDINGS] if finding.value > 0.15 * best.value]
     links = sum(bool(knowledge.graph.bridge_to(source)) for source in {finding.source for finding in strong})
     return {
@@ -102,13 +119,16 @@ def _rest_signals(question: Probe, knowledge: Knowledge, wave: int) -> Signals:
         "rest_page_length": math.log(min(len(best.source.sentences), 50) + 1),
         "rest_question_in_page": question.share_in(best.source.terms),
         "rest_links": math.log1p(links),
+        "rest_dead_ends": math.log1p(dead_ends),
+        "rest_short_page": float(len(best.source.sentences) < 12),
         "rest_wave": float(wave > 1),
         "rest_planned": float(bool(knowledge.advice.seen)),
         "rest_dated": float(bool(question.years)),
     }
 
 
-def _still_asked(question: Probe, finding: Finding) -> list[str]:
-    rest = [term for term, weight in question.weights.items() if weight > 0.2 and term not in finding.lead.setting]
+def _still_asked(question: Probe, finding: Finding, settled: frozenset[str]) -> list[str]:
+    known = settled | finding.lead.setting
+    rest = [term for term, weight in question.weights.items() if weight > 0.2 and term not in known]
     best = set(sorted(rest, key=lambda term: (term in finding.source.terms, -question.weights[term]))[:OPEN_WORDS])
     return [question.spellings[term] for term in rest if term in best]

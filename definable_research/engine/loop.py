@@ -1,6 +1,6 @@
 """The research loop: plan, search and read, compress, accumulate, stop, pack."""
 
-import asyncio
+from asyncio import to_thread
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -11,62 +11,46 @@ from definable_research.core.events import (
     DeepResearchStartedEvent,
     ResearchEvent,
 )
-from definable_research.core.urls import url_key
+from definable_research.core.tracing import Span, traced
+from definable_research.engine import checkpoints
 from definable_research.engine.compression import compress
-from definable_research.engine.coverage import find_gaps, is_settled
+from definable_research.engine.coverage import is_settled
 from definable_research.engine.gathering import Gatherer
 from definable_research.engine.knowledge import Knowledge
 from definable_research.engine.outcome import conclude
 from definable_research.engine.queries import redact
-from definable_research.engine.run import Parts, Request, begin
-from definable_research.engine.sources import recall
-from definable_research.engine.waves import first_wave, next_wave, novelty
+from definable_research.engine.run import Parts, Request, Run, begin
+from definable_research.engine.waves import assess, first_wave, next_wave, novelty
 
 
 async def research(request: Request, config: DeepResearchConfig, parts: Parts) -> AsyncGenerator[ResearchEvent, None]:
     yield DeepResearchStartedEvent(query=redact(request.question), depth=config.depth)
-    run = await asyncio.to_thread(begin, request, config)
-    knowledge = await asyncio.to_thread(Knowledge, run)
-    gatherer = Gatherer(run, parts)
-    recalled = await asyncio.to_thread(recall, request.earlier, run.language)
-    gatherer.sources = {url_key(source.url): source for source in recalled}
-    gaps = len(run.plan.topics)
+    with traced("run", depth=config.depth) as span:
+        run = await to_thread(begin, request, config, parts)
+        knowledge, gatherer = Knowledge(run), await to_thread(Gatherer, run, parts, request)
+        async with aclosing(gatherer):
+            if request.resume:
+                await to_thread(checkpoints.restore, request.resume, run, parts, gatherer, knowledge)
+            else:
+                gatherer.spawn(first_wave(run, parts, request, gatherer))
+            stop_reason = None
+            while not stop_reason:
+                if len(run.novelty) < run.wave:  # a resumed wave is already done
+                    async with aclosing(_wave(run, parts, gatherer, knowledge, span)) as notes:
+                        async for note in notes:
+                            yield _progress(run, gatherer, knowledge, note)
+                    if request.save:
+                        await request.save(
+                            await to_thread(checkpoints.take(run, parts, gatherer, knowledge).model_dump_json)
+                        )
+                outlook = await to_thread(assess, run, knowledge, gatherer.unread)
+                run.open_topics = len(outlook.gaps)
+                yield _progress(run, gatherer, knowledge, f"Wave {run.wave} done: {run.novelty[-1]:.0%} new")
+                stop_reason = next_wave(run, outlook, knowledge, gatherer)
 
-    def progress(message: str) -> DeepResearchProgressEvent:
-        return DeepResearchProgressEvent(
-            wave=run.wave,
-            sources_read=len(gatherer.pages_read),
-            facts_extracted=len(knowledge.graph.findings),
-            gaps_remaining=gaps,
-            message=message,
-            sub_questions=[topic.question for topic in run.plan.topics],
-            source_urls=[source.url for source in gatherer.pages_read],
-            novelty=list(run.novelty),
-        )
-
-    async def accumulate() -> None:
-        await asyncio.to_thread(knowledge.update, list(gatherer.sources.values()))
-
-    async with aclosing(gatherer):
-        gatherer.spawn(first_wave(run, parts, request, gatherer))
-        stop_reason = None
-        while not stop_reason:
-            async for note in gatherer.arrivals():
-                yield progress(note)
-            await accumulate()
-            if gatherer.awaits_key_page and not is_settled(run.plan, knowledge):
-                async for note in gatherer.arrivals(patient=True):
-                    yield progress(note)
-                await accumulate()
-            if parts.compressor and run.seconds_left > 0:
-                await compress(run, parts.compressor, knowledge)
-            run.novelty.append(novelty(run, knowledge))
-            gaps = len(find_gaps(run.plan, knowledge, knowledge.graph.findings))
-            yield progress(f"Wave {run.wave} done: {run.novelty[-1]:.0%} new")
-            stop_reason = next_wave(run, knowledge, gatherer)
-
-    await accumulate()  # stragglers have come in, or left their snippets
-    result = await asyncio.to_thread(conclude, run, knowledge, gatherer.pages_read, stop_reason, request.earlier)
+        await to_thread(knowledge.update, gatherer.at_hand)  # stragglers have come in, or left their snippets
+        result = await to_thread(conclude, run, knowledge, gatherer.pages_read, stop_reason, request.earlier)
+        span.set(status=result.status, stop_reason=stop_reason, waves=run.wave, facts=len(result.facts))
     yield DeepResearchCompletedEvent(
         sources_used=len(result.sources),
         facts_extracted=len(result.facts),
@@ -74,4 +58,34 @@ async def research(request: Request, config: DeepResearchConfig, parts: Parts) -
         duration_ms=result.metrics.duration_ms,
         contradictions_found=len(result.contradictions),
         result=result,
+    )
+
+
+async def _wave(
+    run: Run, parts: Parts, gatherer: Gatherer, knowledge: Knowledge, parent: Span
+) -> AsyncGenerator[str, None]:
+    with traced("wave", parent, number=run.wave) as run.span:
+        async for note in gatherer.arrivals():
+            yield note
+        await to_thread(knowledge.update, gatherer.at_hand)
+        # A slow page is worth more waiting only if it is promising and the answer has not come from elsewhere.
+        if gatherer.awaits_key_page and not is_settled(run.plan, knowledge, knowledge.graph.findings):
+            async for note in gatherer.arrivals(patient=True):
+                yield note
+            await to_thread(knowledge.update, gatherer.at_hand)
+        if parts.compressor and run.seconds_left > 0:
+            await compress(run, parts.compressor, knowledge)
+        run.novelty.append(novelty(run, knowledge))
+
+
+def _progress(run: Run, gatherer: Gatherer, knowledge: Knowledge, message: str) -> DeepResearchProgressEvent:
+    return DeepResearchProgressEvent(
+        wave=run.wave,
+        sources_read=len(gatherer.pages_read),
+        facts_extracted=len(knowledge.graph.findings),
+        gaps_remaining=len(run.plan.topics) if run.open_topics is None else run.open_topics,
+        message=message,
+        sub_questions=[topic.question for topic in run.plan.topics],
+        source_urls=[source.url for source in gatherer.pages_read],
+        novelty=list(run.novelty),
     )

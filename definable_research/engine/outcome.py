@@ -22,7 +22,7 @@ from definable_research.engine.context import ContextWriter, conflicts, label
 from definable_research.engine.coverage import find_gaps
 from definable_research.engine.graph import Finding
 from definable_research.engine.knowledge import Knowledge
-from definable_research.engine.packing import choose
+from definable_research.engine.packing import choose, taste_for
 from definable_research.engine.run import Run
 from definable_research.engine.sources import Source
 
@@ -47,7 +47,9 @@ class Packer:
         budget = room = self._run.config.max_context_tokens
         room -= self.count(self.writer.write("partial", [], {}, [])) - 8
         while True:
-            self.findings = choose(self._knowledge.graph, room, self._cost, self._header_cost)
+            self.findings = choose(
+                self._knowledge.graph, room, self._cost, self._header_cost, taste_for(self._run.plan)
+            )
             listed = self._settle()
             context = self._write(listed)
             if (excess := self.count(context) - budget) <= 0 or not self.findings:

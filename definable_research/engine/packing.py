@@ -1,19 +1,31 @@
 """The most evidence that fits in a budget."""
 
 import heapq
-import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from definable_research.engine.graph import Finding, KnowledgeGraph
-from definable_research.engine.plans import Topic
+from definable_research.engine.plans import Plan, Topic
 from definable_research.engine.sources import Source
 
-MIN_VALUE = 0.002  # below this, spare budget is better left unspent
+
+@dataclass(frozen=True)
+class Taste:
+    min_value: float
+    """Below this, spare budget is better left unspent."""
+    fatigue: float
+    """How fast a topic or source loses its appeal with each fact taken from it."""
+
+
+ANSWER = Taste(min_value=0.001, fatigue=0.04)
+OVERVIEW = Taste(min_value=0.04, fatigue=0.25)
 TOPIC_SHARE = 0.05  # what a topic's first fact is worth at least
-TOPIC_FATIGUE = 0.05
-SOURCE_FATIGUE = 0.03
-_LEANS_BACK = re.compile(r"(?:This|These|That|Those|Such|However|But|Instead|Otherwise|Thus|Therefore|Hence)\b")
+
+
+def taste_for(plan: Plan) -> Taste:
+    """Where topics stand apart each needs its share, and there is no chain whose faint last link must be kept."""
+    return OVERVIEW if plan.broad or plan.overview else ANSWER
 
 
 def choose(
@@ -21,11 +33,11 @@ def choose(
     budget: int,
     cost: Callable[[Finding], int],
     header_cost: Callable[[Source], int],
-    min_value: float = MIN_VALUE,
+    taste: Taste,
 ) -> list[Finding]:
     """Take findings by worth per token, in order. Each lowers the worth of those that are like it."""
-    basket = _Basket(graph, cost, header_cost)
-    candidates = [finding for finding in graph.findings if finding.value >= min_value]
+    basket = _Basket(graph, cost, header_cost, taste.fatigue)
+    candidates = [finding for finding in graph.findings if finding.value >= taste.min_value]
     place = {finding: index for index, finding in enumerate(candidates)}
     queue = [(-basket.worth(finding), place[finding]) for finding in candidates]
     heapq.heapify(queue)
@@ -47,8 +59,13 @@ def choose(
 
 class _Basket:
     def __init__(
-        self, graph: KnowledgeGraph, cost: Callable[[Finding], int], header_cost: Callable[[Source], int]
+        self,
+        graph: KnowledgeGraph,
+        cost: Callable[[Finding], int],
+        header_cost: Callable[[Source], int],
+        fatigue: float,
     ) -> None:
+        self._fatigue = fatigue
         self._graph, self._cost, self._header_cost = graph, cost, header_cost
         self.chosen: dict[Finding, None] = {}
         self.spent = 0
@@ -59,10 +76,8 @@ class _Basket:
 
     def _bundle(self, finding: Finding) -> list[Finding]:
         """The finding, and those that it would mislead or puzzle without."""
-        bundle = [finding, *list(finding.rivals)[:2]]
-        before = finding.lead.neighbour(-1)
-        if before and before.block is finding.lead.block and _LEANS_BACK.match(finding.lead.text):
-            bundle += filter(None, [self._graph.finding_of.get(before)])
+        before = filter(None, map(self._graph.finding_of.get, finding.lead.leans_on()))
+        bundle = [finding, *list(finding.rivals)[:2], *before]
         return [member for member in dict.fromkeys(bundle) if member not in self.chosen]
 
     def price(self, finding: Finding) -> int:
@@ -75,9 +90,8 @@ class _Basket:
         if self._first_of_topic[finding.topic] is finding and not self._topics[finding.topic]:
             value = max(value, min(TOPIC_SHARE, value * 5))
         value *= (1 - self._repeats(finding)) ** 2
-        value /= (1 + TOPIC_FATIGUE * self._topics[finding.topic]) * (
-            1 + SOURCE_FATIGUE * self._sources[finding.source]
-        )
+        value /= (1 + self._fatigue * self._topics[finding.topic]) ** 2
+        value /= 1 + self._fatigue * self._sources[finding.source]
         return value / (self.price(finding) + 10)
 
     def _repeats(self, finding: Finding) -> float:

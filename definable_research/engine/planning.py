@@ -1,11 +1,13 @@
 """A model splits the question. Each query is searched as soon as it has been written."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
 from xml.sax.saxutils import escape
 
 from definable_research.core.chat import Message
+from definable_research.core.config import DeepResearchConfig
 from definable_research.core.errors import ModelError
 from definable_research.core.pages import SearchResult
 from definable_research.core.protocols import Model
@@ -15,7 +17,7 @@ from definable_research.engine.consulting import consult
 from definable_research.engine.plans import MAX_TOPICS, Topic
 from definable_research.engine.probes import Probe
 from definable_research.engine.queries import redact, to_query
-from definable_research.engine.run import Run
+from definable_research.engine.run import Parts, Request, Run, begin
 
 HISTORY_MESSAGES = 6
 SNIPPETS = 5
@@ -79,9 +81,19 @@ async def plan_with_model(
         return
     plan = run.plan
     plan.topics, plan.broad, plan.recent = topics, reply.broad and len(topics) > 1, reply.recent or plan.recent
+    plan.overview = plan.overview or plan.broad
     meant = to_query(reply.standalone, run.language)
     if (history or plan.question != one_line(question)) and meant and Probe(meant, run.language).total > 0.5:
         plan.question = meant
+
+
+async def propose(request: Request, config: DeepResearchConfig, parts: Parts) -> list[str]:
+    """A plan alone, with nothing searched."""
+    run = await asyncio.to_thread(begin, request, config, parts)
+    if parts.planner:
+        said = [message for message in request.history if message.role == "user"]
+        await plan_with_model(run, parts.planner, request.question, said, (), lambda topic: None)
+    return [topic.question if run.meter.stages else topic.queries[0] for topic in run.plan.topics]
 
 
 def _material(question: str, history: Sequence[Message], hits: Sequence[SearchResult]) -> str:

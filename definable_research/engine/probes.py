@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Container, Iterator
+from functools import cached_property
 from itertools import pairwise
 
 from definable_research.core.language import Language, words
 
+NAME_WEIGHT = 0.4
 YEAR = re.compile(r"(?<![\d.,])(?:1\d|20)\d\d(?![\d%]|[.,]\d)")
 _QUOTED = re.compile(r'["“«„「『《]([^"“”«»„「」『』《》]{2,60})["”“»」』》]|([\u30a1-\u30fc]{3,})')
 _TOKEN = re.compile(r"(?:\w\.)+(?!\w)|\w+(?:[-'’.&]\w+)*[+#]*|\S")
 _PARTICLE = re.compile(r"of|the|[dl][aeiou][lnrs]?|v[ao]n|al|bin")
-_POSSESSIVE = re.compile(r"['’]s$")
+_POSSESSIVE = re.compile(r"['’]s$", re.IGNORECASE)
 _TITLE_TAIL = re.compile(r"\s[-–—|·]\s.*|\s*[(（].*")
 
 
@@ -19,17 +21,38 @@ class Probe:
 
     def __init__(self, text: str, language: Language) -> None:
         self.text = text
-        spelled = [word for word in words(text) if language.weight(word)] or words(text)
+        every = words(text)
+        # An everyday word says more where it is part of a name.
+        capitalised = set(words(" ".join(word for word in text.split()[1:] if word.istitle())))
+        spelled = [word for word in every if language.weight(word)] or every
         self.spellings = {language.stem(word): word for word in spelled}
-        self.weights = {stem: language.weight(word) or 0.1 for stem, word in self.spellings.items()}
+        self.weights = {
+            stem: max(language.weight(word), NAME_WEIGHT if word in capitalised else 0.05)
+            for stem, word in self.spellings.items()
+        }
         self.terms = frozenset(self.weights)
         self.total = sum(self.weights.values()) or 1.0
-        self.pairs = frozenset(pair for pair in pairwise(language.terms(text)) if not self.terms.isdisjoint(pair))
+        stems = list(map(language.stem, every))
+        self.pairs = frozenset(pair for pair in pairwise(stems) if not self.terms.isdisjoint(pair))
+        self.phrase = f" {' '.join(stems)} "
+        self._language = language
         self.years = [int(year) for year in YEAR.findall(text)]
 
     def share_in(self, terms: Container[str]) -> float:
         """How much of this text's weight the terms hold, from 0 to 1."""
         return sum([weight for term, weight in self.weights.items() if term in terms]) / self.total
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The phrases of the names in it."""
+        return [f" {' '.join(self._language.terms(name))} " for name in names(self.text, self._language)]
+
+    def spells(self, title: "Probe") -> float:
+        """1 if the title is word for word one of this text's names, 0.5 if it is any other phrase of it, or 0."""
+        if not title.terms or title.phrase not in self.phrase:
+            return 0.0
+        whole = any(name in title.phrase for name in self.names)
+        return 1.0 if whole else 0.5
 
 
 def subject_of(title: str) -> str:

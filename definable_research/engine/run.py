@@ -1,19 +1,22 @@
 """What one run is given, and what it has learnt so far. Nothing here is shared between runs."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Literal
 
 from definable_research.core.chat import Message
 from definable_research.core.config import DeepResearchConfig
+from definable_research.core.errors import ConfigurationError
 from definable_research.core.language import Language, detect
 from definable_research.core.pages import SearchResult
+from definable_research.core.prices import cost_of
 from definable_research.core.protocols import Model, Reader, SearchProvider
 from definable_research.core.results import Failure, ResearchResult
 from definable_research.core.text import one_line, shorten
 from definable_research.core.tracing import Span
+from definable_research.core.usage import Usage
 from definable_research.engine.plans import Plan, Topic, plan_locally, standalone
 from definable_research.engine.queries import redact, to_query
 from definable_research.engine.spending import Meter
@@ -34,6 +37,11 @@ class Corpus:
     once: bool = False
     """Searched once a run, with the whole question."""
 
+    @property
+    def price(self) -> float | None:
+        """Of one search, in dollars."""
+        return getattr(self.provider, "price", 0.0 if self.private or not self.provider else None)
+
 
 @dataclass(frozen=True)
 class Parts:
@@ -49,6 +57,9 @@ class Request:
     earlier: Sequence[ResearchResult] = ()
     sub_questions: Sequence[str] = ()
     """The caller's own plan."""
+    written_by_model: bool = False
+    save: Callable[[str], Awaitable[object]] | None = None
+    resume: str | None = None
 
 
 @dataclass
@@ -61,6 +72,7 @@ class Run:
     wave: int = 1
     span: Span | None = None
     """The current wave's."""
+    open_topics: int | None = None
     novelty: list[float] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
 
@@ -73,11 +85,22 @@ class Run:
         self.failures.append(Failure(stage=stage, target=one_line(target), reason=said))
 
 
-def begin(request: Request, config: DeepResearchConfig) -> Run:
+def begin(request: Request, config: DeepResearchConfig, parts: Parts) -> Run:
     """A run with a plan made by code, which a model may then replace."""
     asked_before = [message.content for message in request.history if message.role == "user"][-10:]
     language = detect(" ".join([request.question, *asked_before[-1:]]))
     plan = plan_locally(standalone(request.question, asked_before, language), language)
     if own := [query for text in request.sub_questions if (query := to_query(text, language))]:
-        plan.topics, plan.broad = [Topic(query, [query]) for query in dict.fromkeys(own)], True
+        plan.topics = [Topic(query, [query]) for query in dict.fromkeys(own)]
+        plan.broad = own != [plan.question]
+    if config.max_cost is not None:
+        _require_prices(config, parts)
     return Run(config, language, plan, Meter(config))
+
+
+def _require_prices(config: DeepResearchConfig, parts: Parts) -> None:
+    for model in filter(None, (parts.planner, parts.compressor)):
+        if cost_of(model.id, Usage(), config.prices) is None:
+            raise ConfigurationError(f"max_cost needs a price for the model {model.id!r}. Give it in `prices`.")
+    if any(corpus.price is None for corpus in parts.corpora):
+        raise ConfigurationError("max_cost needs the price of a search. Give `price` in `search_provider_config`.")

@@ -8,6 +8,7 @@ from definable_research.core.errors import ConfigurationError
 from definable_research.core.pages import Hits, SearchResult
 from definable_research.core.protocols import SearchProvider
 from definable_research.core.tracing import traced
+from definable_research.engine.privacy import may_see_private
 from definable_research.engine.probes import Probe
 from definable_research.engine.queries import is_repeat
 from definable_research.engine.run import Corpus, Run
@@ -22,6 +23,8 @@ class Searcher:
         self._corpora = [corpus for corpus in corpora if corpus.provider or corpus.session]
         self._slots = asyncio.Semaphore(run.config.limits.parallel_searches)
         self._sessions: dict[Corpus, tuple[asyncio.Future[SearchProvider], asyncio.Task[None]]] = {}
+        self._reported: set[str] = set()
+        self.trusted = [corpus for corpus in corpora if may_see_private(corpus, corpora, run.config)]
         self._closing = asyncio.Event()
         self.asked: list[tuple[Probe, Corpus]] = []
         self.answered_waves: set[int] = set()
@@ -29,19 +32,17 @@ class Searcher:
 
     def open_to(self, query: Probe, private: bool) -> list[Corpus]:
         """The corpora that may see this query and have not answered it already."""
-        shared = not private or self._run.config.share_documents_with_search
         return [
             corpus
             for corpus in self._corpora
             if query.terms
-            and (shared or corpus.private)
+            and (not private or corpus in self.trusted)
             and not any(where is corpus and (corpus.once or is_repeat(query, old)) for old, where in self.asked)
         ]
 
     async def search(self, corpus: Corpus, query: str) -> list[SearchResult]:
         """The hits, or none with the failure listed."""
-        run = self._run
-        price = getattr(corpus.provider, "price", 0.0 if corpus.private else None)
+        run, price = self._run, corpus.price
         try:
             async with self._slots:
                 with run.meter.reserve(price), traced("search", run.span, private=corpus.private) as span:
@@ -54,7 +55,9 @@ class Searcher:
             run.fail("search", query, error)
             return []
         for reason in found.failures if isinstance(found, Hits) else ():
-            run.fail("search", query, reason)
+            if not corpus.private or reason not in self._reported:  # an unreadable file fails every search alike
+                self._reported.add(reason)
+                run.fail("search", query, reason)
         self.answered_waves.add(run.wave)
         return found[:MAX_HITS]
 

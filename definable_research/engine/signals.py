@@ -11,8 +11,8 @@ from definable_research.engine.sources import Sentence, Source
 
 Signals = dict[str, float]
 
-ANCHORS = 12
-_FULL_STOPS = tuple('.!。！"”’)»')
+ANCHORS = 16
+ANCHORS_PER_SOURCE = 4
 
 
 def _rarity(count: int, total: int) -> float:
@@ -66,6 +66,7 @@ class _PageMatch:
         self.best_match = max(self.matches, default=0) or 1.0
         self.named = source.subject.share_in(question.terms) ** 2
         self.queried = max((source.subject.share_in(query.terms) ** 2 for query in queries), default=0)
+        self.spelled = max(probe.spells(source.subject) for probe in (question, *queries)) ** 2
         self.periods = _periods(source) if question.years else []
 
     def _telling(self, weights: Mapping[str, float]) -> dict[str, float]:
@@ -85,6 +86,8 @@ class _PageMatch:
         page = {
             "title_in_question": self.named,
             "title_in_query": self.queried,
+            "title_spelled_out": self.spelled,
+            "whole_title_in_question": Probe(source.title, source.language).share_in(question.terms) ** 2,
             "question_in_title": question.share_in(source.heading_terms),
             "question_in_page": question.share_in(source.terms),
             "question_in_best_sentence": max((_held(self.shares, s.setting) for s in candidates), default=0),
@@ -126,13 +129,16 @@ class _PageMatch:
             "hints": math.sqrt(_held(self.hints, terms)),
             "subject_in_sentence": self.source.subject.share_in(terms),
             "opening": opening,
-            "opening_of_named_page": opening * self.named,
+            "opening_of_named_page": opening * self.spelled,
+            "opening_of_hop": opening * math.sqrt(min(self.source.promise, 1)) * (self.source.wave > 1),
+            "on_short_page": self.matches[at] * (len(self.source.sentences) < 12),
             "opening_of_queried_page": opening * self.queried,
             "depth_in_page": math.log(min(at, 100) + 1),
             "length": math.log(min(len(sentence.stems), 40)),
-            "fragment": float(not sentence.quote.endswith(_FULL_STOPS) and sentence.block.kind != "row"),
+            "fragment": float(sentence.is_fragment and sentence.block.kind != "row"),
             "new_names": math.log1p(min(sum(not name <= question.terms for name in sentence.names), 4)),
             "has_year": float(bool(sentence.years)),
+            "asks": float(sentence.quote.endswith("?")),
         }
 
     def _dated(self, sentence: Sentence) -> Signals:
@@ -160,7 +166,13 @@ def _periods(source: Source) -> list[int]:
 
 def link_signals(question: Probe, shares: Mapping[Sentence, float]) -> dict[Sentence, Signals]:
     """How each sentence connects to the best ones. The last link of a chain may share no word with the question."""
-    anchors = nlargest(ANCHORS, shares, key=shares.__getitem__)
+    # A question may start several chains, so no one page supplies all the anchors.
+    taken: Counter[Source] = Counter()
+    anchors = []
+    for sentence in shares:
+        taken[sentence.source] += 1
+        if len(anchors) < ANCHORS and taken[sentence.source] <= ANCHORS_PER_SOURCE:
+            anchors.append(sentence)
     strength = {anchor: math.sqrt(shares[anchor] / shares[anchors[0]]) for anchor in anchors}
     unanswered = {term: weight for term, weight in question.weights.items() if term not in anchors[0].setting}
     unanswered = _scaled(unanswered, sum(unanswered.values()) + 0.5)
@@ -173,6 +185,15 @@ def link_signals(question: Probe, shares: Mapping[Sentence, float]) -> dict[Sent
         for source in unnamed
     }
     answers = {source: _held(unanswered, source.terms) for source in unnamed}
+    # Of pages on the same subject, or that match the same words, only the strongest is likely to be needed.
+    matched = {source: question.terms & source.heading_terms for source in sources}
+    outdone = {
+        source: max(
+            (strongest[other] - strongest[source] for other in sources if matched[source] <= matched[other]), default=0
+        )
+        * bool(matched[source])
+        for source in sources
+    }
     naming: dict[frozenset[str], list[Sentence]] = {}
     for anchor in anchors:
         for name in _new_names(anchor, question):
@@ -201,6 +222,8 @@ def link_signals(question: Probe, shares: Mapping[Sentence, float]) -> dict[Sent
             "shares_name": shared,
             "echoed": math.log1p(len(sharers)),
             "strong_page": strongest[source],
+            "outdone_page": outdone[source],
+            "title_fills_gap": _held(unanswered, source.subject.terms),
             "after_anchor": strength.get(sentence.neighbour(-1), 0),  # type: ignore[arg-type]
             "before_anchor": strength.get(sentence.neighbour(1), 0),  # type: ignore[arg-type]
         }

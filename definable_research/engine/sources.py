@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, zip_longest
 
 from definable_research.core.language import Language, detect
 from definable_research.core.pages import Block, Page
@@ -16,6 +16,11 @@ from definable_research.engine.probes import YEAR, Probe, names, subject_of
 
 MAX_QUOTE_CHARS = 700
 MAX_TITLE_CHARS = 160
+_LEANS_BACK = re.compile(
+    r"Th(?:is|at) (?:is|was|means|makes|allows|prevents|can|will|has)\b|(?:These|Those|Such) "
+    r"|(?:However|Instead|Otherwise|Thus|Therefore|Hence|Also|Conversely|In (?:this|that) case|In other words|For example),"
+)
+_FULL_STOPS = tuple('.!。！।"”’)»]')
 # A page's own footnote marks would pass for our citations. An index, as in `rows[3] = 1`, is not one.
 _FOOTNOTE = re.compile(r"(?:(?<![\w\]])|(?=(?:\[\d+\])+(?:[.,;]|$))) ?(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*\])+(?![\w(])")
 
@@ -52,6 +57,20 @@ class Sentence:
         """Its terms together with those of the headings above it."""
         return self.terms | self.source.heading_terms | self.source.section_terms[self.block.section]
 
+    @property
+    def is_fragment(self) -> bool:
+        return not self.quote.endswith(_FULL_STOPS)
+
+    def leans_on(self) -> list["Sentence"]:
+        """The sentences before it, at most two, that it makes no sense without."""
+        before: list[Sentence] = []
+        sentence = self
+        while len(before) < 2 and _LEANS_BACK.match(sentence.quote) and (previous := sentence.neighbour(-1)):
+            if previous.block.section != self.block.section or previous.block.kind == "code":
+                break
+            before.append(sentence := previous)
+        return before
+
     def neighbour(self, offset: int) -> "Sentence | None":
         position = self.position + offset
         return self.source.sentences[position] if 0 <= position < len(self.source.sentences) else None
@@ -65,7 +84,7 @@ class Source:
         self.url = page.url
         self.title = shorten(one_line(page.title), MAX_TITLE_CHARS)
         self.subject = Probe(subject_of(self.title), language)
-        self.heading_terms = frozenset(language.terms(f"{self.title} {page.collection}"))
+        self.heading_terms = frozenset(language.terms(f"{self.title} {re.sub('[0-9]', ' ', page.collection)}"))
         self.section_terms = {name: frozenset(language.terms(name)) for name in {b.section for b in page.blocks}}
         self.own_language = detect(" ".join(block.text for block in page.blocks[:30]))
         self.ranks: dict[str, int] = {}
@@ -77,7 +96,7 @@ class Source:
         self.sentences: list[Sentence] = []
         for block, quote in self._quotes():
             stems = language.terms(block.labelled if block.labelled and quote == block.text else quote)
-            if stems:
+            if len(stems) > 1 or (stems and block.kind != "text"):
                 self.sentences.append(Sentence(self, block, len(self.sentences), quote, stems, frozenset(stems)))
         self.frequency = Counter(chain.from_iterable(sentence.terms for sentence in self.sentences))
         self.terms = self.heading_terms.union(self.frequency, *self.section_terms.values())
@@ -85,8 +104,9 @@ class Source:
 
     def _quotes(self) -> Iterator[tuple[Block, str]]:
         seen = {self.title}
-        for block in self.page.blocks:
-            if block.kind == "heading":
+        for block, following in zip_longest(self.page.blocks, self.page.blocks[1:]):
+            names_columns = block.kind == "row" and not block.labelled and following and following.labelled
+            if block.kind == "heading" or names_columns:
                 continue
             whole = block.kind in ("row", "code") and len(block.text) <= MAX_QUOTE_CHARS
             for sentence in [block.text] if whole else self.own_language.sentences(block.text):

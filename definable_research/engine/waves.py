@@ -3,11 +3,12 @@
 import asyncio
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from definable_research.core.pages import SearchResult
 from definable_research.core.results import StopReason
 from definable_research.engine.coverage import find_gaps
-from definable_research.engine.gathering import Gatherer
+from definable_research.engine.gathering import Gatherer, Lead
 from definable_research.engine.hops import FollowUp, hop_signals
 from definable_research.engine.knowledge import Knowledge
 from definable_research.engine.planning import plan_with_model
@@ -21,8 +22,9 @@ from definable_research.engine.weights import HOPS
 FIRST_WAVE_SHARE = 0.6
 SURVEY_WAVE_SHARE = 0.8
 SNIPPET_PATIENCE = 2.0  # seconds that the planner waits for the first search
-GOOD_ENOUGH = 0.03
-MIN_HOP_CHANCE = 0.02
+GOOD_ENOUGH = 0.004
+MIN_HOP_CHANCE = 0.015
+MAX_HOPS = 5
 
 
 def _allowance(run: Run, gatherer: Gatherer) -> int:
@@ -39,7 +41,7 @@ async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gathere
         for hit in corpus.pinned:
             gatherer.pin(hit, corpus)
     # Snippets and past answers may quote the user's documents, which a plan for the web must not see.
-    mixed = len({corpus.private for corpus in parts.corpora}) > 1 and not run.config.share_documents_with_search
+    mixed = any(c.private for c in parts.corpora) and len(gatherer.searcher.trusted) < len(parts.corpora)
 
     def search(query: str, count: int) -> list[asyncio.Task[list[SearchResult]]]:
         if _is_known(query, run, request, gatherer):
@@ -51,7 +53,11 @@ async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gathere
         roles = ("user",) if mixed else ("user", "assistant")
         history = [message for message in request.history if message.role in roles and message.content]
         hits: list[SearchResult] = []
-        if is_short(request.question) and not history and (first := search(plan.question, pages // 3)):
+        if (
+            is_short(request.question)
+            and (request.written_by_model or not history)
+            and (first := search(plan.question, pages // 3))
+        ):
             done, _ = await asyncio.wait(first, timeout=SNIPPET_PATIENCE)
             hits = [hit for task in done for hit in task.result()]
         local_topics = plan.topics
@@ -67,7 +73,12 @@ async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gathere
         for query in queries:
             search(query, round(pages / len(queries)))
         return
-    queries = queries or [name for name in names(plan.question, run.language) if " " in name][:2]
+    queries = (
+        queries
+        or [
+            name for name in names(plan.question, run.language) if " " in name or Probe(name, run.language).total > 0.8
+        ][:3]
+    )
     search(plan.question, max(pages - 2 - len(queries), pages // 2) if queries else pages - 2)
     for query in queries:
         search(query, 1)
@@ -98,11 +109,30 @@ def novelty(run: Run, knowledge: Knowledge) -> float:
     return round(sum(flags) / len(flags), 3) if flags else 0.0
 
 
-def next_wave(run: Run, knowledge: Knowledge, gatherer: Gatherer) -> StopReason | None:
+class Outlook(NamedTuple):
+    gaps: list[Topic]
+    follow_ups: dict[FollowUp, float]
+    """The queries worth sending, best first, each with its chance of helping."""
+
+
+def assess(run: Run, knowledge: Knowledge, unread: Iterable[Lead]) -> Outlook:
+    plan, advice = run.plan, knowledge.advice
+    gaps = list(find_gaps(plan, knowledge, knowledge.graph.findings))
+    saw_private = any(sentence.source.private for sentence in advice.seen)
+    found = {FollowUp(query, topic, saw_private): 1.0 for topic, query in (advice.missing or {}).items()}
+    if not plan.broad and not plan.overview:
+        titles = {Probe(subject_of(lead.hit.title), run.language).terms for lead in unread}
+        chances = weigh(hop_signals(knowledge.probe(plan.question), knowledge, run.wave, titles), HOPS)
+        found |= [(hop, chance) for hop, chance in chances.items() if hop and chance >= MIN_HOP_CHANCE][:MAX_HOPS]
+    return Outlook(gaps, found | {FollowUp(topic.question, topic): 0.3 for topic in gaps})
+
+
+def next_wave(run: Run, outlook: Outlook, knowledge: Knowledge, gatherer: Gatherer) -> StopReason | None:
     """Start the next wave, or say why there is none."""
-    plan, limits = run.plan, run.config.limits
-    gaps = find_gaps(plan, knowledge, knowledge.graph.findings)
-    follow_ups = _follow_ups(run, knowledge, gatherer, gaps)
+    limits, gaps = run.config.limits, outlook.gaps
+    follow_ups = [
+        item for item in outlook.follow_ups.items() if gatherer.is_new(item[0].query, private=item[0].private)
+    ]
     worked = run.wave in gatherer.searcher.answered_waves or not run.meter.searches
     stops: dict[StopReason, bool] = {
         "timeout": run.seconds_left <= 0,
@@ -118,27 +148,14 @@ def next_wave(run: Run, knowledge: Knowledge, gatherer: Gatherer) -> StopReason 
         return reason
     run.wave += 1
     pages = _allowance(run, gatherer)
-    chosen = list(follow_ups.items())[: min(pages, limits.parallel_searches)]
+    chosen = follow_ups[: min(pages, 2) if run.config.follow_up == "depth" else pages]
     total = sum(chance for _, chance in chosen)
     spare = pages - len(chosen)
     for follow_up, chance in chosen:
-        knowledge.followed.append(follow_up.query)
+        knowledge.followed.setdefault(follow_up.topic, []).append(follow_up.query)
         knowledge.hopped.append(follow_up.name)
         count = 1 + round(spare * chance / total)
         gatherer.search(follow_up.query, count, private=follow_up.private, name=follow_up.name, chance=chance)
     if not chosen:
         gatherer.read_more(pages, 0)
     return None
-
-
-def _follow_ups(run: Run, knowledge: Knowledge, gatherer: Gatherer, gaps: Iterable[Topic]) -> dict[FollowUp, float]:
-    """The queries worth sending, best first, each with its chance of helping."""
-    advice = knowledge.advice
-    saw_private = any(sentence.source.private for sentence in advice.seen)
-    found = {FollowUp(query, saw_private): 1.0 for query in (advice.missing or {}).values()}
-    found |= {FollowUp(topic.question): 0.5 for topic in gaps}
-    if not run.plan.broad:
-        titles = {Probe(subject_of(lead.hit.title), run.language).terms for lead in gatherer.unread}
-        chances = weigh(hop_signals(knowledge.probe(run.plan.question), knowledge, run.wave, titles), HOPS)
-        found |= {hop: chance for hop, chance in chances.items() if hop and chance >= MIN_HOP_CHANCE}
-    return {item: chance for item, chance in found.items() if gatherer.is_new(item.query, private=item.private)}

@@ -1,6 +1,7 @@
 """The layer as a host other than our Agent uses it, and citation links."""
 
 import asyncio
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +14,9 @@ from definable_research.core.errors import ConfigurationError
 from definable_research.core.pages import SearchResult
 from definable_research.core.results import SourceInfo
 from definable_research.layer import ResearchLayer, link_citations
+from definable_research.layer.recent import Recent
+from definable_research.layer.relay import finish, finish_sync
+from definable_research.layer.transcripts import Said
 from definable_research.research import DeepResearch
 from definable_research.testing import ScriptedModel, StaticSearch, research_call
 
@@ -83,6 +87,47 @@ def test_the_hosts_model_serves_a_config_but_a_given_engine_is_left_as_it_is():
     assert ResearchLayer(DeepResearchConfig(compression_model=cheap), model=model).decider is cheap
     with pytest.raises(ConfigurationError, match="deep_research"):
         ResearchLayer("yes")
+
+
+async def test_notes_resume_a_paused_turn_but_not_a_finished_one():
+    first = layer().follow([Said("user", KETTLE)])
+    await finish(first.prepare())
+    transcript = [Said("user", KETTLE), Said("assistant", "", first.notes())]
+    paused, finished = layer().follow([*transcript, Said("tool", "")]), layer().follow(transcript)
+    assert (await drain(paused.prepare()), paused.block, paused.notes(transcript)) == ([], first.block, [])
+    assert (finished.results, finished.all_results) == ([], first.results)
+
+
+@pytest.mark.parametrize("note", ["", "é", "not base64", "eJyrrgUAAXUA+Q=="])
+def test_a_damaged_note_is_refused(note):
+    with pytest.raises(ConfigurationError, match="damaged"):
+        layer().follow([Said("assistant", "Hi", [note]), Said("user", KETTLE)])
+
+
+async def test_a_lent_model_serves_one_turn_only():
+    shared, model = layer(trigger="auto"), ScriptedModel(needs_research=False)
+    lent, other = shared.turn(KETTLE), shared.turn(KETTLE)
+    lent.use_model(model)
+    await asyncio.gather(finish(lent.prepare()), finish(other.prepare()))
+    assert (len(lent.results), len(other.results), len(model.research_requests)) == (0, 1, 1)
+
+
+def test_sync_listeners_run_in_the_callers_thread_and_their_errors_close_the_run():
+    threads, steps = set(), layer().turn(KETTLE).prepare()
+
+    async def fail(event):
+        raise OSError("the socket closed")
+
+    with pytest.raises(OSError, match="socket"):
+        finish_sync(steps, lambda event: threads.add(threading.current_thread()), fail)
+    assert (threads, steps.ag_frame) == ({threading.current_thread()}, None)
+
+
+def test_the_store_drops_the_least_recently_used():
+    store = Recent(2)
+    for key in "abac":
+        store.use(key, key.upper)
+    assert [*map(store.get, "abc")] == ["A", None, "C"]
 
 
 def results(*urls):

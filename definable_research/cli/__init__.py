@@ -11,7 +11,9 @@ from itertools import takewhile
 
 from definable_research.cli.running import PROGRAM, is_path, run_command
 
-COMMANDS: dict[str, tuple[str, str]] = {}
+COMMANDS: dict[str, tuple[str, str]] = {
+    "mcp": ("definable_research.cli.mcp:mcp", "Serve a research tool to MCP clients."),
+}
 """Each subcommand's `module:function`, imported only when it is run, and its line in `--help`."""
 
 

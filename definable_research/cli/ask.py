@@ -1,14 +1,17 @@
 """The default command: research one question."""
 
 import sys
-from contextlib import aclosing
-from typing import TYPE_CHECKING, Annotated, Literal
+from contextlib import ExitStack, aclosing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from definable_research.cli import COMMANDS
-from definable_research.cli.flags import EngineFlags
+from definable_research.cli.flags import EngineFlags, flag
+from definable_research.cli.output import OutputFlags, load_result, rescue
 from definable_research.cli.running import PROGRAM, ExitCode, is_path
+from definable_research.cli.steer import SteeringFlags
 from definable_research.core.errors import ConfigurationError
 
 if TYPE_CHECKING:
@@ -20,48 +23,69 @@ MAX_STDIN_BYTES = 1_000_000
 
 def ask(
     flags: EngineFlags,
+    output: OutputFlags,
+    steering: SteeringFlags,
     question: Annotated[list[str] | None, Argument(metavar="QUESTION", hidden=True)] = None,
-    format: Annotated[
-        Literal["report", "xml", "markdown", "json"],
-        Option(help="A brief for people, the context for a prompt (xml, markdown), or the whole result."),
-    ] = "report",
+    saved: Annotated[Path | None, flag("--from", "FILE", "Use a result saved with --format json.")] = None,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> ExitCode:
-    """Research a question on the web or in your documents, and print a cited brief.
+    """Research a question on the web or in your documents, and print a cited brief or write a report.
 
     Give - as the question to read it from standard input.
     """
-    text = _question(question or [])
+    if saved and (question or steering != SteeringFlags()):
+        raise ConfigurationError("--from takes the place of research, so it goes with no question or plan.")
+    text = "" if saved else _question(question or [])
 
     import asyncio
 
-    from definable_research.cli.display import print_markdown, print_summary
+    from definable_research.cli.display import note, print_summary
+    from definable_research.reports.budget import Budget
 
-    engine = flags.engine(context_format=format) if format in ("xml", "markdown") else flags.engine()
-    result = asyncio.run(research(engine, text, quiet=quiet))
-    if format == "report":
-        print_markdown(result.report)
-    else:
-        print(result.model_dump_json(indent=2) if format == "json" else result.context, flush=True)
+    engine = flags.engine(**output.settings)
+    output.check(engine, saved)
+    with asyncio.Runner() as runner, ExitStack() as stack:
+        stack.callback(lambda: runner.run(engine.aclose()))
+        if saved:
+            result = load_result(saved)
+            runner.run(output.deliver(result, engine, may_research=_names_its_sources(engine), quiet=quiet))
+            return exit_code(result)
+        engine, text, plan = steering.steer(engine, text, runner)
+        if steering.show_plan:
+            output.write("\n".join(plan))
+            return ExitCode.OK
+        result = runner.run(research(engine, text, plan, quiet=quiet))
+        left = Budget.of(engine.config).less(result.metrics.cost, result.metrics.usage.total_tokens)
+        delivered = False
+        try:
+            print_summary(result, quiet=quiet)
+            delivered = runner.run(output.deliver(result, left.limit(engine), may_research=True, quiet=quiet))
+        finally:
+            if not delivered and (output.report or output.file):
+                rescue(result)
     code = exit_code(result)
-    print_summary(result, quiet=quiet)
     if code is ExitCode.SEARCH_FAILED:
-        print("Search failed. With no network, research your own files: add --docs PATH.", file=sys.stderr)
+        note("Search failed. With no network, research your own files: add --docs PATH.")
     return code
 
 
-async def research(engine: "DeepResearch", question: str, *, quiet: bool) -> "ResearchResult":
-    """Run the engine with live progress on stderr, and close it."""
+async def research(engine: "DeepResearch", question: str, plan: list[str], *, quiet: bool) -> "ResearchResult":
+    """Run the engine with live progress on stderr."""
     from definable_research.cli.display import progress
 
     with progress(quiet=quiet) as show:
-        async with aclosing(engine), aclosing(engine.arun_stream(question)) as events:
+        async with aclosing(engine.arun_stream(question, sub_questions=plan)) as events:
             async for event in events:
                 if event.event == "DeepResearchProgress":
-                    show(event)
+                    show(f"Wave {event.wave}, {event.sources_read} read", event.message)
                 elif event.event == "DeepResearchCompleted":
                     result = event.result
     return result
+
+
+def _names_its_sources(engine: "DeepResearch") -> bool:
+    """A saved result may come from documents alone, so its question goes to no search that was not asked for."""
+    return bool(engine.config.model_fields_set & {"search_provider", "documents", "source_urls", "mcp_servers"})
 
 
 def exit_code(result: "ResearchResult") -> ExitCode:

@@ -67,14 +67,16 @@ async def chat_stream(
     **options: Any,
 ) -> AsyncGenerator[ChatEvent, None]:
     """Yield the checked answer, and then all that goes with it. A `researcher` is used only if the facts fall short."""
-    settings = read_options(options)
     _validate(result, question, model, options)
+    settings = await asyncio.to_thread(read_options, options, model, researcher)
     calls = Calls(model, settings)
     results = [result, *(message.research for message in messages if message.research)]
     turns = [Message(role="user", content=result.query), *messages][-REMEMBERED_MESSAGES:]
     said = [f'<earlier from="{turn.role}">{as_data(shorten(turn.content, 2000))}</earlier>' for turn in turns]
     dossier = await asyncio.to_thread(Dossier, results, settings.language, question)
     labels = await labels_for(dossier, calls, use_model=True)
+    # Earlier answers may quote the user's own documents, which must not shape a web query.
+    history = [turn for turn in turns if turn.role == "user" or not dossier.private]
 
     further = None
     while True:
@@ -84,11 +86,7 @@ async def chat_stream(
         if draft.written or draft.failed or further or not researcher:
             break
         yield ReportProgressEvent(stage="researching")
-        # Earlier answers may quote the user's own documents, which must not shape a web query.
-        history = [turn for turn in turns if turn.role == "user" or not dossier.private]
-        with calls.tolerating("further research", "search"):
-            async with asyncio.timeout_at(calls.deadline()):
-                further = await researcher.arun(question, history=history, earlier=results)
+        further = await calls.research(researcher, lambda own: own.arun(question, history=history, earlier=results))
         if not further:
             break
         known, dossier = dossier, await asyncio.to_thread(Dossier, [*results, further], dossier.language_tag, question)

@@ -60,7 +60,8 @@ class Dossier:
 
     def _about(self, url: str) -> dict[str, str]:
         source = self.sources[url]
-        about = {"title": source.title, "site": site_of(source), "author": source.author, "date": source.published}
+        author = None if source.private else source.author  # or a critic could put the name in a web query
+        about = {"title": source.title, "site": site_of(source), "author": author, "date": source.published}
         return {name: one_line(str(value)) for name, value in about.items() if value}
 
     def _context(self, number: int) -> str:

@@ -55,16 +55,9 @@ def notes_for_writer(draft: Draft, critique: Critique) -> str:
     return "\n".join([*earlier, lead, *(f"<note>{as_data(point)}</note>" for point in points)])
 
 
-def open_questions(dossier: Dossier, critique: Critique) -> list[str]:
-    """The critic has read the user's own documents, so then its words must not reach a search provider."""
-    if critique.questions and dossier.private:
-        return [gap.topic for gap in dossier.gaps]
-    return critique.questions
-
-
 async def research_further(researcher: Researcher, dossier: Dossier, questions: list[str], calls: Calls) -> Dossier:
-    with calls.tolerating("further research", "search"):
-        async with asyncio.timeout_at(calls.deadline()):
-            more = await researcher.arun(dossier.query, earlier=dossier.results, sub_questions=questions, depth="quick")
-        return await asyncio.to_thread(Dossier, [*dossier.results, more], dossier.language_tag)
-    return dossier
+    """The critic may have read private sources. Given them as `earlier`, the engine keeps their words off the web."""
+    more = await calls.research(
+        researcher, lambda own: own.arun(dossier.query, earlier=dossier.results, sub_questions=questions, depth="quick")
+    )
+    return await asyncio.to_thread(Dossier, [*dossier.results, more], dossier.language_tag) if more else dossier

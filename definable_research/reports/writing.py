@@ -24,7 +24,7 @@ from definable_research.reports.figures import find_figures
 from definable_research.reports.formats.markdown import section_markdown
 from definable_research.reports.illustrations import illustrate
 from definable_research.reports.options import Researcher, read_options
-from definable_research.reports.review import criticise, notes_for_writer, open_questions, research_further
+from definable_research.reports.review import criticise, notes_for_writer, research_further
 from definable_research.reports.translating import labels_for
 from definable_research.reports.verdict import assemble, research_limits
 from definable_research.reports.writer import Draft
@@ -34,10 +34,8 @@ async def write_report_stream(
     result: ResearchResult, model: Model | None = None, *, researcher: Researcher | None = None, **options: Any
 ) -> AsyncGenerator[ReportEvent, None]:
     """Yield each section once it is checked and final, and then the report. `options` are `ReportOptions`."""
-    settings = read_options({"type": "brief", **options} if model is None else options)
     expect_result(result)
-    if model is None and settings.type != "brief":
-        raise ConfigurationError(f'A report of type "{settings.type}" needs a model. A "brief" does not.')
+    settings = await asyncio.to_thread(read_options, options, model, researcher)
     calls = Calls(model, settings)
     yield ReportProgressEvent(stage="writing")
     dossier = await asyncio.to_thread(Dossier, [result], settings.language)
@@ -57,9 +55,9 @@ async def write_report_stream(
             limits.add("review_failed")
             break
         notes += critique.notes
-        if researcher and (questions := open_questions(dossier, critique)):
+        if researcher and critique.questions:
             yield ReportProgressEvent(stage="researching")
-            dossier, researcher = await research_further(researcher, dossier, questions, calls), None
+            dossier, researcher = await research_further(researcher, dossier, critique.questions, calls), None
         has_news = len(dossier.facts) > len(draft.dossier.facts)
         limits = {"too_broad"} if critique.too_broad and not has_news else set()
         if not has_news:  # else a gap stays open until a draft has used the news

@@ -132,6 +132,12 @@ def measure(data: Path, half: str, show: str | None) -> None:
         for case in group:
             for kind, wrong in planted(case, group):
                 rejects(f"planted {kind}", wrong, "planted (all)", f"planted (all in {name})")
+    # Few faithful sentences hold a denial. Evidence, copied as the sentence, gives more to remove one from.
+    for fact in dict.fromkeys(fact for case in chosen for fact in case.facts if len(fact) < 400):
+        copy = Case("copies", fact, fact, [fact], "", "copied")
+        if (denial := DENIAL.search(fact)) and not problems(copy):
+            affirmed = copy._replace(sentence=fact[: denial.start()] + fact[denial.end() :])
+            rejects("evidence copied less its negation", affirmed)
     print(f"{half + ' half':52}{'cases':>7}{'rejected':>10}")
     for name, count in sorted(counts.items()):
         print(f"{name:52}{count.total():7}{count[True] / count.total():10.1%}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from definable_research.core.language import Language, words
 from definable_research.core.quantities import Quantity
+from definable_research.reports.names import is_abbreviation, is_full_form, occurs
 from definable_research.reports.statements import Clause, Statement, fold, read_statement
 
 MIN_SUPPORT = 0.3  # the share of a sentence's content that its facts must hold
@@ -70,62 +71,32 @@ class Checker:
         # Capitals say little in a heading, so each word is read as if it opened a sentence.
         names = read_statement(". ".join(text.split()), self.language).names
         lenient = self.is_translated(self._texts)
-        unknown = [w for name in names for w in name if not _occurs(w, seen) and not (lenient and w.istitle())]
+        unknown = [w for name in names for w in name if not occurs(w, seen) and not (lenient and w.istitle())]
         return any([*_missing_values(heading, seen), *unknown, *_missing_quotations(heading, seen, lenient)])
 
     def is_translated(self, cited: Iterable[int]) -> bool:
         return any(self._texts[number].language is not self.language for number in cited)
 
     @cached_property
+    def _runs(self) -> list[list[str]]:
+        return [name for text in (*self._texts.values(), self._question) for name in text.names]
+
+    @cached_property
     def _all_names(self) -> set[str]:
-        return {word for text in (*self._texts.values(), self._question) for name in text.names for word in name}
+        return {word for name in self._runs for word in name}
 
     def _missing_names(self, sentence: Statement, seen: list[Statement], translated: bool) -> Iterator[str]:
         # A page takes the question's subject for granted, unless it is about another of the question's subjects.
         asked = [word for name in (*self._question.names, self._question.capitalised) for word in name]
-        if not any(_occurs(word, seen) and not _occurs(word, [sentence]) for word in asked):
+        if not any(occurs(word, seen) and not occurs(word, [sentence]) for word in asked):
             seen = [*seen, self._question]
-        theirs = [name for statement in seen for name in statement.names]
         known = [[word] for word in sentence.capitalised if word in self._all_names]
         for name in sentence.names + known:
-            absent = [word for word in name if not _occurs(word, seen)]
+            absent = [word for word in name if not occurs(word, seen)]
             if translated and not _OTHER_SCRIPT.search(sentence.text):  # Genf may be Geneva
                 absent = [word for word in absent if word in self._all_names or not word.istitle()]
-            if absent and not _abbreviated(name, absent, theirs):
+            if absent and not is_abbreviation(name, absent, seen) and not is_full_form(name, seen, self._runs):
                 yield f'the name "{" ".join(name)}"'
-
-
-def _occurs(word: str, seen: Iterable[Statement]) -> bool:
-    """Whether the word is there in some form: Armenia, Armenian, Armenians."""
-    folded = fold(word)
-    for statement in seen:
-        stem = statement.language.stem(folded)
-        if stem in statement.stems:
-            return True
-        if len(stem) >= 4 and stem.isalpha():
-            root = stem[: max(len(stem) - 3, 4)]
-            if any(other.startswith(root) and _same_root(stem, other) for other in statement.stems):
-                return True
-    return False
-
-
-def _same_root(a: str, b: str) -> bool:
-    short, long = sorted((a, b), key=len)
-    return long.isalpha() and len(long) - len(short) <= 3 and long.startswith(short.rstrip("aeioy"))
-
-
-def _abbreviated(name: list[str], absent: list[str], theirs: list[list[str]]) -> bool:
-    """UN for United Nations, or the reverse."""
-
-    def initials(run: list[str]) -> str:
-        return fold("".join(word[0] for word in run))
-
-    runs = [initials(run) for run in theirs]
-    joined = "".join(runs)  # "and" or "of" may stand inside a long name
-    if all(word.isupper() and len(word) > 1 and fold(word) in (joined if len(word) > 2 else runs) for word in absent):
-        return True
-    short = {fold(word) for run in theirs for word in run if len(word) > 1 and word.isupper()}
-    return initials(name) in short or initials(absent) in short
 
 
 def _missing_values(sentence: Statement, seen: list[Statement]) -> Iterator[str]:
@@ -153,10 +124,16 @@ def _states(claimed: Quantity, sentence: str, found: Quantity, fact: str) -> boo
         return False
     if claimed.covers(found):
         return True
+    before = sentence[: claimed.start][-12:]
+    if claimed.date and found.date and claimed.text.endswith("0") and sentence.startswith(("s", "'s"), claimed.end):
+        return claimed.date[0] // 10 == found.date[0] // 10  # the 1940s
     if not claimed.value or found.value is None or claimed.date or claimed.unit != found.unit:
         return False
-    before, excess = sentence[: claimed.start][-12:], found.value / claimed.value - 1
-    return abs(excess) <= _BOUND_SLACK and bool((_AT_LEAST if excess > 0 else _AT_MOST).search(before))
+    excess = found.value / claimed.value - 1
+    # A loose bound is true too, but only the same noun shows that it is a bound on this number.
+    counted = words(sentence[claimed.end :][:30])[:1]
+    is_near = abs(excess) <= _BOUND_SLACK or (counted and counted == words(fact[found.end :][:30])[:1])
+    return bool(is_near and (_AT_LEAST if excess > 0 else _AT_MOST).search(before))
 
 
 def _date_in_parts(claimed: Quantity, seen: list[Statement]) -> bool:
@@ -194,17 +171,19 @@ def _reversals(sentence: Statement, facts: list[Statement]) -> Iterator[str]:
             continue
         shared = echoes[0].terms.intersection(denial.denied)
         also_affirmed = any(shared <= clause.terms and not clause.denied for clause in _closest(echoes[0], theirs))
-        if 2 * len(shared) > len(set(denial.denied)) and not also_affirmed:
+        is_echo = 2 * len(shared) > len(set(denial.denied)) or (denial.denied[0] in shared and len(shared) > 1)
+        if is_echo and not also_affirmed:
             yield "it affirms something that the cited facts deny"
             return
 
 
 def _closest(clause: Clause, others: list[Clause]) -> list[Clause]:
-    scores = [len(other.terms & clause.terms) + len(other.terms.intersection(clause.denied)) for other in others]
-    best = max(scores, default=0)
-    return [other for other, score in zip(others, scores, strict=True) if score == best > 0]
+    """Those that hold most of what the clause denies, and then most of the rest."""
+    scores = [(len(other.terms.intersection(clause.denied)), len(other.terms & clause.terms)) for other in others]
+    best = max(scores, default=(0, 0))
+    return [other for other, score in zip(others, scores, strict=True) if score == best > (0, 0)]
 
 
 def _support(sentence: Statement, seen: list[Statement]) -> float:
-    held = sum(weight for term, weight in sentence.weights.items() if any(term in other.stems for other in seen))
+    held = sum(weight for term, weight in sentence.weights.items() if occurs(term, seen))
     return held / total if (total := sum(sentence.weights.values())) else float(not words(sentence.text))

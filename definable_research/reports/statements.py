@@ -10,14 +10,16 @@ from definable_research.core.quantities import Quantity, find_quantities
 from definable_research.engine.wording import NOT, word_reader
 
 _CASED = r"[^\W_\u0590-\u1cff\u3040-\ud7ff]"
-_WORD = re.compile(rf"(?:[A-Z]\.){{2,}}|{_CASED}+(?:\+\+|#)?")
+_WORD = re.compile(rf"(?:[A-Z]\. ?)+[A-Z]\.|{_CASED}+(?:\+\+|#)?")
 _CLAUSE_END = re.compile(
     r"[.,;:!?] |[\n()—。、，；]|\b(?:but|while|whereas|although|though|because|and|so|if|when|which)\b"
 )
 _OPENING = re.compile(r"(?:^|[.:!?\n\"“‘(|])\W*$")
+_ADVERB = re.compile(r"\w{3}(?:al|ous|ive|ant|ent|ing|ed|ate|ab|ari|ful)ly$")  # a rare word looks like a name
 _NO_DENIAL = re.compile(
     r"\bnot (?:only|just)(?=.{,200}\b(?:but|also)\b)|\b(?:not until|or not|no (?:more|less|fewer|later) than)\b", re.I
 )
+_AS_NOT = re.compile(r"\b(?:refus(?:e[sd]?|ing)|fail(?:s|ed|ing)?|unable) to\b")
 # These deny without a "not", so a sentence may put a "not" in their place, or the reverse.
 _IMPLIED_DENIAL = re.compile(
     r"\b(?:without|no(?:ne|r|thing|body|n\w*)|neither|fail\w*|lack\w*|refus\w+|den(?:y|ie[sd])|reject\w*|prevent\w*"
@@ -33,11 +35,11 @@ class Clause(NamedTuple):
     denied: tuple[str, ...]
     """The first terms that a "not" bears on."""
     implied: frozenset[str]
-    """Its words that deny without a "not"."""
+    """The terms around its words that deny without a "not"."""
 
     def may_deny(self, other: "Clause") -> bool:
         """Whether this could be the other's denial in other words."""
-        return bool(self.denied or self.implied - other.implied)
+        return bool(self.denied or (self.implied - other.implied).intersection(other.denied))
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ def read_statement(text: str, language: Language) -> Statement:
     quantities = find_quantities(text, language)
     plain = [fold(word) for word in words(text)]
     names, capitalised = _names(text, quantities, language)
+    parts = _CLAUSE_END.split(_AS_NOT.sub("not", _NO_DENIAL.sub("", text)))
     return Statement(
         text=text,
         language=language,
@@ -67,7 +70,7 @@ def read_statement(text: str, language: Language) -> Statement:
         quantities=quantities,
         names=names,
         capitalised=capitalised,
-        clauses=[_clause(part, language) for part in _CLAUSE_END.split(_NO_DENIAL.sub("", text)) if part.strip()],
+        clauses=[_clause(part, language) for part in parts if part.strip()],
     )
 
 
@@ -75,7 +78,7 @@ def fold(word: str) -> str:
     """The word without case, dots or Latin accents."""
     if not word.isascii():
         word = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word)))
-    return word.lower().replace(".", "")
+    return word.lower().replace(".", "").replace(" ", "")
 
 
 def language_of(text: str, likely: Language) -> Language:
@@ -93,15 +96,17 @@ def _names(text: str, quantities: list[Quantity], language: Language) -> tuple[l
     read = word_reader(language)
     runs: list[list[str]] = []
     capitalised, end = [], -1
+    initials = [word[0] for word in text.split() if len(word) > 3 and word[0].isalpha()]
+    is_headline = len(initials) > 3 and all(map(str.isupper, initials)) and not text.endswith(".")
     for match in _WORD.finditer(text):
         word, start = match[0], match.start()
         if word.lower() == word or word[0].isdigit() or any(q.start <= start < q.end for q in quantities):
             continue
         # Any word has a capital at the start of a sentence, and in German any noun.
-        doubtful = language.code == "de" or _OPENING.search(text[max(start - 4, 0) : start])
+        doubtful = language.code == "de" or is_headline or _OPENING.search(text[max(start - 4, 0) : start])
         if word.istitle() and not language.weight(word.lower()):
             continue
-        if doubtful and not read(word).is_name:
+        if doubtful and (not read(word).is_name or _ADVERB.search(word)):
             capitalised.append(word)
             continue
         if runs and text[end:start] in (" ", "-"):
@@ -113,16 +118,24 @@ def _names(text: str, quantities: list[Quantity], language: Language) -> tuple[l
 
 
 def _clause(text: str, language: Language) -> Clause:
-    read = word_reader(language)
-    parts = [read(word) for word in text.split()]
+    read, written = word_reader(language), text.split()
+    parts = [read(word) for word in written]
     terms = [[stem for stem, _ in part.weights] for part in parts]
+    if not any(terms):  # "not all"
+        terms = [[token for token in part.tokens if token != NOT] for part in parts]
+
+    def stems(start: int, end: int | None = None) -> list[str]:
+        return [stem for each in terms[start:end] for stem in each]
+
     at = next((i for i, part in enumerate(parts) if NOT in part.tokens), None)
     denied: list[str] = []
     if at is not None and language.code in ("ja", "zh"):  # no spaces, and the verb comes late
-        denied = [stem for stems in terms for stem in stems if not re.search("[\u3040-\u309f不未没]", stem)][::-1]
+        denied = [stem for stem in stems(0) if not re.search("[\u3040-\u309f不未没]", stem)][::-1]
     elif at is not None:
-        denied = [stem for stems in terms[at + 1 :] for stem in stems] or [
-            stem for stems in terms[::-1] for stem in stems
-        ]
-    implied = frozenset(_IMPLIED_DENIAL.findall(text.lower()))
-    return Clause(frozenset(stem for stems in terms for stem in stems), tuple(denied[:_DENIED_TERMS]), implied)
+        denied = stems(at + 1) or stems(0)[::-1]
+    implied: list[str] = []
+    for at, word in enumerate(written):
+        if found := _IMPLIED_DENIAL.search(word.lower()):
+            implied += [*stems(0, at)[-1:], *terms[at], *stems(at + 1)[:_DENIED_TERMS]]
+            implied += language.terms(re.sub("^(?:un|non|dis|im)|less$", "", found[0]))
+    return Clause(frozenset(stems(0)), tuple(denied[:_DENIED_TERMS]), frozenset(implied))

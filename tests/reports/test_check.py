@@ -23,6 +23,13 @@ SALES = "Norvolt sold 2.04 million batteries in Armenia on 21 April 2014."
         ("The pump is quiet.", "The pump is quiet, but it is not cheap."),
         ("It is not only quiet but also a cheap pump.", "The pump is quiet and cheap."),
         ('Critics called it "a quiet … pump".', "Critics called it a quiet, cheap pump."),
+        ("Hypothetically, the pump is quiet.", "The pump could be quiet."),
+        ("The plant has more than 100 staff.", "The plant employs 635 staff."),
+        ("The plant opened in the 1940s.", "The plant opened on 4 October 1941."),
+        ("Afghan farmers grow wheat.", "Farmers in Afghanistan grow wheat."),
+        ("The builder was G.A. Marlow.", "G. A. Marlow was the builder."),
+        ("Norvolt Launches Quiet Pump Range", "Norvolt offers a range of quiet pumps."),
+        ("It is not a pump by Norvolt Energy.", "It is a pump by Kestrel, not Norvolt Energy."),
         ("Two modes, FULL and RESTART, block readers.", "The FULL and RESTART modes block readers."),
     ],
 )
@@ -44,6 +51,12 @@ def test_faithful_rewording_passes(sentence, fact):
         ("The pump costs €40.", "The pump costs $40.", "€40"),
         ("The pump has four valves.", "The pump has three valves.", "four"),
         ("The plant has more than 700 staff.", "The plant employs 635 staff.", "700"),
+        ("The plant has more than 100 robots.", "The plant employs 635 staff and has robots.", "100"),
+        ("The plant opened in the 1950s.", "The plant opened in 1941.", "1950"),
+        ("The plant is in North Korea.", "The plant is in Korea.", "North Korea"),
+        ("Norvolt signed the contract.", "Norvolt refused to sign the contract.", "affirms"),
+        ("Several (but all) pumps leak.", "Several (but not all) pumps leak.", "affirms"),
+        ("Ten days later the old pump was not sold.", "Only ten days later the old pump was sold.", "denies"),
         ("The drug is approved for children.", "The drug is not approved for children.", "affirms"),
         ("The drug is approved for children.", "The drug is approved for adults, not for children.", "affirms"),
         ("The drug isn't approved for children.", "The drug is approved for children.", "denies"),
@@ -77,6 +90,16 @@ def test_the_question_supplies_its_subject_but_not_a_rival():
         == []
     )
     assert problems("Vue renders components with JSX.", "React renders components with JSX.", question=question)
+
+
+def test_a_surname_may_be_given_in_full_if_the_evidence_knows_one_bearer():
+    def check(*others):
+        facts = [Support(text, "", language("en")) for text in ("In 1911 Curie won the prize.", *others)]
+        return Checker(dict(enumerate(facts)), language("en")).problems("In 1911 Marie Curie won the prize.", [0])
+
+    assert check("Radium was found by Marie Curie.") == []
+    assert check("Radium was found by Marie Curie and Pierre Curie.")
+    assert check()
 
 
 def test_japanese():

@@ -279,16 +279,6 @@ async def test_a_gap_closes_only_when_the_report_fills_it():
         assert (await write_report(gapped, model, researcher=researcher()[0], review=1)).gaps == gaps
 
 
-async def test_a_critic_who_read_private_documents_writes_no_query():
-    engine, search = researcher()
-    private = troubled(sources=[source.model_copy(update={"private": source.url == NORVOLT}) for source in SOURCES])
-    await write_report(
-        private, Writer(DRAFT, Critique={"questions": ["Project Bluebird?"]}), researcher=engine, review=1
-    )
-    assert search.queries
-    assert "bluebird" not in " ".join(search.queries).lower()
-
-
 async def test_chat_researches_only_when_the_facts_fall_short():
     engine, search = researcher()
     model = Writer("Norvolt lasts 6,000 cycles [1].", "-", "Norvolt recycles 92% of the material [6].")

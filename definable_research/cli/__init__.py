@@ -13,6 +13,9 @@ from definable_research.cli.running import PROGRAM, is_path, run_command
 
 COMMANDS: dict[str, tuple[str, str]] = {
     "mcp": ("definable_research.cli.mcp:mcp", "Serve a research tool to MCP clients."),
+    "serve": ("definable_research.cli.service:serve", "Serve research as an API and a web page."),
+    "worker": ("definable_research.cli.service:worker", "Run jobs from the service's queue."),
+    "batch": ("definable_research.cli.service:batch", "Research a list of questions, and resume if stopped."),
 }
 """Each subcommand's `module:function`, imported only when it is run, and its line in `--help`."""
 

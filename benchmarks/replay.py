@@ -43,16 +43,10 @@ async def sitting(web, budgets, options):
             await web(do="prepare", paced=options.paced, without_needs_of=question if options.without_needed else None)
             start = time.perf_counter()
             reply = await subject(question=question["question"], max_context_tokens=max(budgets))
-            measured = {"seconds": time.perf_counter() - start} | await web(do="meter")
+            row = reply | {"seconds": time.perf_counter() - start} | await web(do="meter")
             for budget in budgets:
                 score = await web(do="score", context=reply["context"], question=question, budget=budget)
-                yield (
-                    {"id": question["id"], "question": question["question"]}
-                    | reply
-                    | measured
-                    | score
-                    | {"budget": budget}
-                )
+                yield {"id": question["id"], "question": question["question"], "budget": budget} | row | score
 
 
 async def replay(options):

@@ -1,10 +1,10 @@
 """The HTTP application, and running it."""
 
+import mimetypes
 import socket
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 from fastapi import APIRouter, Depends, FastAPI, Request
@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 
 from definable_research.core.errors import ResearchError
 from definable_research.research import DeepResearch
-from definable_research.service.errors import status_of
+from definable_research.service.errors import logger, status_of
 from definable_research.service.guard import API, Guard, error_reply, require_token
 from definable_research.service.jobs import Jobs, open_jobs
 from definable_research.service.routes import completions, documents, research, writing
@@ -26,6 +26,7 @@ from definable_research.service.schemas import ErrorReply
 from definable_research.service.settings import ServerSettings
 
 _STATIC = Path(__file__).parent / "static"
+_ERROR = {"application/json": {"schema": {"$ref": "#/components/schemas/ErrorReply"}}}  # on event streams too
 _MAX_SOCKET_MESSAGE_BYTES = 4096  # clients have nothing to say on a WebSocket
 
 
@@ -34,8 +35,8 @@ def create_app(jobs: Jobs) -> FastAPI:
     app = FastAPI(
         title="definable-research",
         version=version("definable-research"),
-        responses={"4XX": {"model": ErrorReply}, 502: {"model": ErrorReply, "description": "The model failed"}},
-        exception_handlers=dict.fromkeys((ResearchError, HTTPException, RequestValidationError), _explain),
+        responses={"4XX": {"content": _ERROR}, "5XX": {"content": _ERROR}},
+        exception_handlers=dict.fromkeys((ResearchError, HTTPException, RequestValidationError, DBAPIError), _explain),
         docs_url=None,  # FastAPI's viewers load their code from another site
         redoc_url=None,
     )
@@ -47,6 +48,7 @@ def create_app(jobs: Jobs) -> FastAPI:
         app.include_router(routes, prefix=API.rstrip("/"), dependencies=described)
     app.include_router(research.sockets, prefix=API.rstrip("/"))
     app.include_router(_public)
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse the page's code
     app.mount("/static", StaticFiles(directory=_STATIC))
     return app
 
@@ -79,14 +81,10 @@ async def page() -> FileResponse:
     return FileResponse(_STATIC / "index.html")
 
 
-@_public.get("/health", responses={503: {"model": ErrorReply}}, response_model=dict[str, str])
-async def health(service: TheService) -> Any:
+@_public.get("/health", responses={503: {"model": ErrorReply}})
+async def health(service: TheService) -> dict[str, str]:
     """Whether the database answers and a worker is taking jobs."""
-    try:
-        workers = await service.jobs.workers()
-    except DBAPIError:
-        return error_reply(503, "The database does not answer.")
-    return {"status": "ok" if workers else "no_workers"}
+    return {"status": "ok" if await service.jobs.workers() else "no_workers"}
 
 
 async def _explain(request: Request, error: Exception) -> Response:
@@ -97,5 +95,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         reply = Response(status_code=204) if error.status_code == 204 else error_reply(error.status_code, error.detail)
         reply.headers.update(error.headers or {})
         return reply
-    assert isinstance(error, ResearchError)
-    return error_reply(status_of(error), str(error))
+    if isinstance(error, ResearchError):
+        return error_reply(status_of(error), str(error))
+    logger.error("The database failed: %s", error)
+    return error_reply(503, "The database does not answer.")

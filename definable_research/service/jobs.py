@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import uuid4
 
@@ -34,6 +34,7 @@ _STATUSES: dict[str, JobStatus] = {
 }
 _UNFINISHED = ["ENQUEUED", "PENDING"]
 _QUEUE_POLL_SECONDS = 0.1
+_TIME_TO_NOTICE = timedelta(seconds=1.5)  # a worker looks for cancelled jobs once a second, and not for deleted ones
 
 
 class Jobs:
@@ -73,6 +74,9 @@ class Jobs:
 
     async def delete(self, id: str) -> None:
         await self.cancel(id)
+        job = await self.get(id, with_result=False)
+        if job.status == "cancelled" and job.finished_at and datetime.now(UTC) - job.finished_at < _TIME_TO_NOTICE:
+            await asyncio.sleep(_TIME_TO_NOTICE.total_seconds())
         await asyncio.to_thread(self.store.remove_reports, id)
         await DBOS.delete_workflow_async(id)
 
@@ -127,11 +131,13 @@ async def open_jobs(engine: DeepResearch, settings: ServerSettings) -> AsyncIter
         jobs = Jobs(engines, store, settings)
         DBOS.listen_queues([jobs.queue] if settings.concurrency else [])
         DBOS.launch()  # on this loop, which is where it then runs jobs
+        # Workers on a queue share one concurrency, so a newcomer's default must not replace what they were given.
+        decides = settings.concurrency and ("concurrency" in settings.model_fields_set or await jobs.workers() == 1)
         await DBOS.register_queue_async(
             jobs.queue,
             worker_concurrency=settings.concurrency or 1,
             polling_interval_sec=_QUEUE_POLL_SECONDS,
-            on_conflict="always_update" if settings.concurrency else "never_update",
+            on_conflict="always_update" if decides else "never_update",
         )
         if settings.concurrency:
             presence.start()

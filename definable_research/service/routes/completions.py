@@ -23,6 +23,7 @@ router = APIRouter(tags=["OpenAI-compatible"])
 MODEL = "definable-research"
 MAX_OUTPUT_TOKENS = 8192
 Json = dict[str, Any]
+_EXAMPLE = [{"role": "user", "content": "What causes the tides?"}]
 
 
 class ChatMessage(BaseModel):
@@ -43,9 +44,9 @@ class ResponseFormat(BaseModel):
 
 
 class CompletionRequest(BaseModel):
-    """Other fields, such as `model`, `temperature` and `tools`, are ignored. The last three can only be declined."""
+    """Other fields, such as `model`, `temperature` and `tools`, are ignored. The last three take only their defaults."""
 
-    messages: list[ChatMessage] = Field(min_length=1, max_length=2000)
+    messages: list[ChatMessage] = Field(min_length=1, max_length=2000, examples=[_EXAMPLE])
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     max_tokens: PositiveInt | None = None

@@ -6,13 +6,14 @@ export function reportView(report, result) {
   const assurance = report.sections.length ? [report.type === "brief" ? labels.quoted : labels.checked] : [];
   const remarks = [...assurance, ...verdict.limits.map((limit) => labels[limit])].join(" ");
   const under = (heading, content, wrapper = "div") => content.length && [h("h2", null, heading), h(wrapper, null, content)];
+  const conflicts = under(labels.contradictions, report.contradictions.map((pair) => conflict(pair, report)));
+  const sections = report.sections.map((each) => section(each, report));
   return h(
     "div.report",
     { lang: report.language },
     h(`p.verdict.${verdict.status}`, null, h("strong", null, labels[verdict.status]), " ", remarks),
     report.title !== result.query && h("h2.title", { dir: "auto" }, report.title),
-    under(labels.contradictions, report.contradictions.map((pair) => conflict(pair, report))),
-    report.sections.map((each) => section(each, report)),
+    report.type === "brief" ? [conflicts, sections] : [sections, conflicts], // a brief states them nowhere else
     under(labels.figures, report.figures.map((each) => figure(each, report))),
     under(labels.gaps, report.gaps.map((each) => gap(each, labels)), "ul.gaps"),
     under(labels.references, report.references.map(reference), "ol.references"),
@@ -80,7 +81,8 @@ function conflict(pair, report) {
       isWordLike && !shared.has(segment) ? h("mark", null, segment) : segment,
     );
     const titles = new Set(report.facts[number].quotes.map((quote) => quote.title));
-    return h("div", null, h("p", { dir: "auto" }, marked, citations([number], report)), h("small", null, [...titles].join("; ")));
+    const source = h("small", null, citations([number], report), [...titles].join("; "));
+    return h("div", null, h("p", { dir: "auto" }, marked), source);
   };
   return h("div.conflict", { role: "group", "aria-label": report.labels.disagree }, side(...pair), side(pair[1], pair[0]));
 }

@@ -3,7 +3,7 @@ import * as api from "./api.js";
 import { action, capitalised, counted, fill, h, notice, percent, shortAddress, sourceLink } from "./dom.js";
 import { resultTabs } from "./tabs.js";
 
-const OUTCOMES = { complete: "Complete", partial: "Partly answered", no_evidence: "No evidence" };
+const OUTCOMES = { complete: "Done", partial: "Partly answered", no_evidence: "No evidence" };
 const STOPS = {
   covered: "Every sub-question was covered.",
   low_novelty: "The last wave found little that was new.",
@@ -96,8 +96,8 @@ function showTrail(trail, { sub_questions, source_urls, novelty, wave }, { resul
     const detail = result && (source ? `${counted(source.fact_count, "fact")} · ${shortAddress(url)}` : "Read, not used");
     return h("li.source", null, sourceLink(url, source?.title || shortAddress(url)), detail && h("small", null, detail));
   });
-  const failures = (result?.failures ?? []).map(({ target, reason }) =>
-    h("li.failure", null, h("span", null, shortAddress(target)), h("small", null, reason)),
+  const failures = (result?.failures ?? []).map(({ stage, target, reason }) =>
+    h("li.failure", null, h("span", null, `${capitalised(stage)}: ${shortAddress(target)}`), h("small", null, reason)),
   );
   fill(
     trail,

@@ -34,20 +34,26 @@ QUESTIONS = [
 
 
 @asynccontextmanager
-async def serving(*flags):
-    command = [sys.executable, "-m", "definable_research", "serve", "--port", "0", "--docs", DOCUMENTS, *flags]
-    server = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.PIPE)
+async def running(*arguments):
+    """Run a command, and give the first line that it says."""
+    command = [sys.executable, "-m", "definable_research", *arguments, "--docs", DOCUMENTS]
+    process = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.PIPE)
     try:
-        said = (await server.stderr.readline()).decode()
-        if not (address := re.search(r"http://\S+", said)):
+        if "queue research-" not in (said := (await process.stderr.readline()).decode()):
             sys.exit(said)
-        connector = aiohttp.TCPConnector(limit=0)
-        async with aiohttp.ClientSession(address[0], connector=connector, raise_for_status=True) as client:
-            yield client
+        yield said
     finally:
-        if server.returncode is None:
-            server.terminate()
-        await server.communicate()
+        if process.returncode is None:
+            process.terminate()
+        await process.communicate()
+
+
+@asynccontextmanager
+async def serving(*flags):
+    async with running("serve", "--port", "0", *flags) as said:
+        address, connector = re.search(r"http://\S+", said)[0], aiohttp.TCPConnector(limit=0)
+        async with aiohttp.ClientSession(address, connector=connector, raise_for_status=True) as client:
+            yield client
 
 
 async def submit(client, question):
@@ -82,31 +88,25 @@ async def overhead(client, runs):
     print(f"  the service adds {statistics.median(added):.0f} ms (p50), {p95(added):.0f} ms (p95)")
 
 
-async def load(client, jobs, streams):
-    """All jobs are sent at once. The streams follow the last accepted, so they are all open while the queue drains."""
+async def load(client, flags, jobs, streams):
+    """The worker starts only when every job is accepted and every stream open, so all are held at once."""
     start = time.perf_counter()
-    requests = [submit(client, question) for question in islice(cycle(QUESTIONS), jobs)]
-    ids = [await accepted for accepted in asyncio.as_completed(requests)]
-    accepted = time.perf_counter() - start
-    opened = await asyncio.gather(*(open_stream(client, id) for id in ids[-streams:]))
-    reading = asyncio.gather(*map(is_whole, opened))
-    waiting, pings = None, []
-    while True:
-        async with client.get("/v1/research", params={"limit": 500}) as reply:
-            statuses = Counter(job["status"] for job in await reply.json() if job["id"] in ids)
-        unfinished = statuses["queued"] + statuses["running"]
-        waiting = unfinished if waiting is None else waiting
-        if not unfinished:
-            break
-        asked = time.perf_counter()
-        async with client.get("/health"):
-            pings.append((time.perf_counter() - asked) * 1000)
-        await asyncio.sleep(0.25)
-    whole, took = sum(await reading), time.perf_counter() - start
-    print(f"{jobs} jobs accepted in {accepted:.1f} s; {waiting} were unfinished once {streams} streams were open")
-    print(f"  {statuses['done']} done in {took:.1f} s, {jobs - statuses['done']} lost; {whole} streams whole")
-    if pings:
-        print(f"  /health meanwhile: {statistics.median(pings):.0f} ms (p50), {max(pings):.0f} ms at worst")
+    ids = await asyncio.gather(*(submit(client, question) for question in islice(cycle(QUESTIONS), jobs)))
+    print(f"{jobs} jobs sent at once: accepted in {time.perf_counter() - start:.1f} s")
+    opened = await asyncio.gather(*(open_stream(client, id) for id in ids[:: jobs // streams]))
+    reading, listings = asyncio.gather(*map(is_whole, opened)), []
+    async with running("worker", *flags):
+        start, statuses = time.perf_counter(), Counter(queued=jobs)
+        while (statuses["queued"] or statuses["running"]) and time.perf_counter() < start + 300:
+            await asyncio.sleep(0.25)
+            asked = time.perf_counter()
+            async with client.get("/v1/research", params={"limit": jobs}) as reply:
+                statuses = Counter(job["status"] for job in await reply.json() if job["id"] in ids)
+            listings.append((time.perf_counter() - asked) * 1000)
+        whole, took = sum(await reading), time.perf_counter() - start
+    print(f"  one worker did {statuses['done']} in {took:.1f} s; {jobs - statuses['done']} lost")
+    print(f"  {whole} of {len(opened)} streams whole")
+    print(f"  listing them meanwhile: {statistics.median(listings):.0f} ms (p50), {max(listings):.0f} ms at worst")
     return statuses["done"] == jobs and whole == streams
 
 
@@ -120,9 +120,11 @@ async def main():
     url = parser.parse_args().database_url
     print(f"{os.cpu_count()} cores, {'Postgres' if url else 'SQLite'}")
     with TemporaryDirectory() as folder:
-        async with serving("--data-dir", folder, *(["--database-url", url] if url else [])) as client:
+        flags = ["--database-url", url] if url else ["--data-dir", folder]
+        async with serving(*flags) as client:
             await overhead(client, runs=40)
-            return await load(client, jobs=200, streams=50)
+        async with serving(*flags, "--concurrency", "0") as client:
+            return await load(client, flags, jobs=200, streams=50)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from typing import Any
 from definable_research.core.config import DEPTHS, DeepResearchConfig, Depth
 from definable_research.core.errors import ConfigurationError, ResearchError
 from definable_research.core.pages import Hits, Page, SearchResult
+from definable_research.core.text import one_line
 from definable_research.documents.folders import resolve
 from definable_research.engine.run import Corpus
 from definable_research.research import DeepResearch
@@ -87,7 +88,7 @@ def _variant(engine: DeepResearch, corpora: list[Corpus], **settings: Any) -> De
 
 def _without_paths(engine: DeepResearch, roots: Sequence[Path], scheme: str) -> list[Corpus]:
     def renamed(corpus: Corpus) -> Corpus:
-        library = _Renamed(corpus, roots, scheme)
+        library = _Renamed(corpus, roots, scheme, engine.config.cache_dir)
         return replace(corpus, provider=library, reader=library)
 
     return [renamed(each) if roots and each.private and each.provider else each for each in engine._corpora]
@@ -96,16 +97,16 @@ def _without_paths(engine: DeepResearch, roots: Sequence[Path], scheme: str) -> 
 class _Renamed:
     """Documents known as `document:folder/file.md`, so that no prompt, event, result or error holds a path."""
 
-    def __init__(self, corpus: Corpus, roots: Sequence[Path], scheme: str) -> None:
+    def __init__(self, corpus: Corpus, roots: Sequence[Path], scheme: str, cache: Path | None) -> None:
         assert corpus.provider
         self._provider, self._reader = corpus.provider, corpus.reader
         self._addresses: dict[str, str] = {}
-        self._names: dict[str, str] = {}
+        self._names = {str(cache.expanduser().absolute()): "cache_dir"} if cache else {}
         for number, root in enumerate(roots, 1):
             name = root.as_uri().rpartition("/")[2]
             alias = f"{scheme}:{number}/{name}" if f"{scheme}:{name}" in self._addresses else f"{scheme}:{name}"
             self._addresses[alias] = root.as_uri()
-            self._names |= {root.as_uri(): alias, str(root): root.name}
+            self._names |= {root.as_uri(): alias, str(root): root.name, one_line(str(root)): root.name}
         self._paths = re.compile("|".join(map(re.escape, sorted(self._names, key=len, reverse=True))))
 
     async def search(self, query: str, max_results: int = 10) -> Hits:

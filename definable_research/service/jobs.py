@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import uuid4
@@ -41,7 +41,7 @@ class Jobs:
     def __init__(self, engines: Engines, store: Store, settings: ServerSettings) -> None:
         self.engines, self.store, self.settings, self.queue = engines, store, settings, engines.queue
         self._workflow = workflow.register(engines, store)
-        self._admitting = asyncio.Lock()
+        self._admitting, self._readers = asyncio.Lock(), 0
 
     async def submit(self, request: ResearchRequest, id: str | None = None) -> Job:
         """Once this returns, the job is in the database. An id that is already there starts nothing new."""
@@ -83,7 +83,7 @@ class Jobs:
     async def events(self, id: str, start: int = 0) -> AsyncGenerator[tuple[str, str], None]:
         """Each event's id and JSON. The last is made from the job's outcome, so there is only ever one."""
         with suppress(dbos_errors.DBOSNonExistentWorkflowError, Refusal):
-            async with aclosing(DBOS.read_stream_async(id, workflow.EVENTS, offset=start)) as stream:
+            async with self._reading(id, start) as stream:
                 async for event in stream:
                     yield str(start), event
                     start += 1
@@ -103,6 +103,18 @@ class Jobs:
 
     async def workers(self) -> int:
         return len(await asyncio.to_thread(self.store.workers, self.queue, self.settings.worker_timeout))
+
+    @asynccontextmanager
+    async def _reading(self, id: str, start: int) -> AsyncIterator[AsyncIterator[str]]:
+        # Postgres announces new events. SQLite has to be asked: often by a few readers, and less often by many.
+        pause = 1 if self.settings.database_url else min(0.03 + 0.01 * self._readers, 1)
+        stream = DBOS.read_stream_async(id, workflow.EVENTS, offset=start, polling_interval_sec=pause)
+        self._readers += 1
+        try:
+            yield stream
+        finally:
+            self._readers -= 1
+            await stream.aclose()
 
 
 @asynccontextmanager
@@ -154,6 +166,7 @@ def result_of(job: Job) -> ResearchResult:
 
 
 def _shut_down() -> None:
+    DBOS.logger.setLevel("CRITICAL")  # it would complain at length of each running job, which is only handed back
     DBOS.destroy(destroy_registry=True)
     # DBOS put its own threads in place of the loop's, and has just ended them.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())

@@ -14,19 +14,25 @@ def test_no_request_gets_a_server_error_or_an_undescribed_reply(run, outside, tm
     server = run("serve", "--port", 0, "--docs", FERRY, *outside.model_flags)
     with server.client() as api:
         job, _ = api.research("How much will the new ferry cost?")
-        # Random ids would only ever meet 404. Removal is left to them, so that the real one lasts.
+        # Random ids would only ever meet 404.
         (tmp_path / "schemathesis.toml").write_text(
-            f'[[operations]]\ninclude-method = ["GET", "POST"]\ninclude-path-regex = "/research/"\n'
+            f'[[operations]]\ninclude-path-regex = "/research/"\n'
             f'parameters = {{ "path.id" = "{job.rpartition("/")[2]}", "path.report_id" = "brief" }}\n'
         )
         checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
         options = {"checks": checks, "phases": "examples,coverage,fuzzing", "max-examples": 30, "seed": 1}
         command = [sys.executable, "-m", "schemathesis.cli", "run", str(api.base_url.join("/openapi.json"))]
         command += [f"--{name}={value}" for name, value in options.items()]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=600)
-        assert done.returncode == 0, done.stdout + done.stderr
-        print(done.stdout)
-        assert len(api.get(f"{job}/reports").json()) > 1  # so it did reach the real result
+
+        def check(selection):
+            done = subprocess.run([*command, selection], cwd=tmp_path, capture_output=True, timeout=600)
+            print(done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
+            assert done.returncode == 0
+
+        check("--exclude-method=DELETE")  # those go last, so that the real result is there for the rest
+        assert len(api.get(f"{job}/reports").json()) > 1
+        check("--include-method=DELETE")
+        assert api.get(job).status_code == 404
 
 
 def test_text_that_cannot_be_encoded_is_no_server_error(api):

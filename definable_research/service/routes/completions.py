@@ -44,7 +44,7 @@ class ResponseFormat(BaseModel):
 
 
 class CompletionRequest(BaseModel):
-    """Other fields, such as `model`, `temperature` and `tools`, are ignored. The last three take only their defaults."""
+    """Fields that are not named here, such as `model`, `temperature` and `tools`, are ignored."""
 
     messages: list[ChatMessage] = Field(min_length=1, max_length=2000, examples=[_EXAMPLE])
     stream: bool | None = None

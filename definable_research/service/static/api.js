@@ -61,11 +61,15 @@ export async function* events(id, signal, onLost) {
     try {
       const response = await send(`research/${id}/events`, { signal, headers: { "Last-Event-ID": last } });
       const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-      for (let rest = "", piece; !(piece = await reader.read()).done; ) {
+      for (let rest = "", piece; !(piece = await reader.read()).done;) {
         const messages = (rest + piece.value).split("\n\n");
         rest = messages.pop();
         for (const message of messages) {
-          const field = (name) => message.split("\n").find((line) => line.startsWith(name))?.slice(name.length);
+          const field = (name) =>
+            message
+              .split("\n")
+              .find((line) => line.startsWith(name))
+              ?.slice(name.length);
           if (!field("data: ")) continue;
           last = field("id: ");
           yield JSON.parse(field("data: "));

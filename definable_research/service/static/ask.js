@@ -20,7 +20,12 @@ export async function askView(view, about) {
     const item = h(
       "li",
       null,
-      h("label", null, h("input", { type: "checkbox", value: id, checked, onchange: showScope }), h("span", null, name)),
+      h(
+        "label",
+        null,
+        h("input", { type: "checkbox", value: id, checked, onchange: showScope }),
+        h("span", null, name),
+      ),
       h("button.link", { type: "button", "aria-label": `Remove ${name}`, onclick: remove }, "×"),
     );
     documents.append(item);

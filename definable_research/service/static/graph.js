@@ -28,11 +28,24 @@ export function graphView(result) {
     const onclick = () => showQuotes(node.element, node.quotes);
     const handlers = { onclick, onfocus: on, onblur: off, onpointerenter: on, onpointerleave: off };
     node.element = h(`button.node.is-${node.kind}`, { style, title: node.label, ...handlers }, node.label);
-    node.element.classList.toggle("disputed", edges.some((edge) => edge.isConflict && edge.ends.includes(node)));
+    node.element.classList.toggle(
+      "disputed",
+      edges.some((edge) => edge.isConflict && edge.ends.includes(node)),
+    );
   }
   const box = { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none", "aria-hidden": "true" };
-  const headings = Object.entries(COLUMNS).map(([kind, [left]]) => h("h2.label", { style: { left: `${left}%` } }, HEADINGS[kind]));
-  const drawing = [headings, h("svg", box, edges.map((edge) => edge.element)), all.map((node) => node.element)];
+  const headings = Object.entries(COLUMNS).map(([kind, [left]]) =>
+    h("h2.label", { style: { left: `${left}%` } }, HEADINGS[kind]),
+  );
+  const drawing = [
+    headings,
+    h(
+      "svg",
+      box,
+      edges.map((edge) => edge.element),
+    ),
+    all.map((node) => node.element),
+  ];
   return [
     h("p.muted", null, "Choose anything to see its quotes. Facts joined by a dashed line contradict each other."),
     h("div.scrolls", null, h("div.graph", { style: { height: `${height}px` } }, drawing)),
@@ -70,7 +83,9 @@ function build({ sources, facts, contradictions }) {
 /** Put each node level with its facts, as far as its neighbours leave room. */
 function spread(column, edges, height) {
   for (const node of column) {
-    const levels = edges.filter(({ ends }) => ends.includes(node)).map(({ ends }) => ends.find((end) => end !== node).y);
+    const levels = edges
+      .filter(({ ends }) => ends.includes(node))
+      .map(({ ends }) => ends.find((end) => end !== node).y);
     node.y = levels.reduce((sum, y) => sum + y) / levels.length;
   }
   column.sort((a, b) => a.y - b.y);

@@ -14,7 +14,12 @@ function historyItem({ id, request, status, created_at }) {
     "a",
     { href: `#${id}`, "aria-current": location.hash === `#${id}` && "page" },
     h("span.question", { dir: "auto" }, request.question),
-    h("small", null, WHEN.format(new Date(created_at)), status !== "done" && [" · ", h(`span.${status}`, null, status)]),
+    h(
+      "small",
+      null,
+      WHEN.format(new Date(created_at)),
+      status !== "done" && [" · ", h(`span.${status}`, null, status)],
+    ),
   );
   return h("li", null, link);
 }

@@ -28,7 +28,11 @@ export async function showRun(view, id, { about, signal, onChange }) {
   }
 
   const isOver = !["queued", "running"].includes(job.status);
-  const cancel = h("button.button", { hidden: isOver, onclick: action(() => api.post(`research/${id}/cancel`)) }, "Cancel");
+  const cancel = h(
+    "button.button",
+    { hidden: isOver, onclick: action(() => api.post(`research/${id}/cancel`)) },
+    "Cancel",
+  );
   const summary = h("p.summary", { role: "status" });
   const log = h("ol.log", { "aria-label": "Latest steps" });
   const body = h("div.body", null, log);
@@ -56,13 +60,20 @@ export async function showRun(view, id, { about, signal, onChange }) {
     } else if (event.event === "JobStopped") {
       cancel.hidden = true;
       say(event.status, capitalised(event.status));
-      fill(body, event.error ? notice(event.error) : h("p.empty", null, "This research was stopped before it had a result."));
+      fill(
+        body,
+        event.error ? notice(event.error) : h("p.empty", null, "This research was stopped before it had a result."),
+      );
       showTrail(trail, progress, {});
     } else {
       const { result } = event;
       cancel.hidden = true;
       say(result.status, OUTCOMES[result.status], ...figures(result));
-      showTrail(trail, { ...progress, sub_questions: result.sub_questions, novelty: result.metrics.novelty }, { result });
+      showTrail(
+        trail,
+        { ...progress, sub_questions: result.sub_questions, novelty: result.metrics.novelty },
+        { result },
+      );
       fill(body, await resultTabs(id, result, about));
     }
     if (!isOver) onChange();
@@ -79,7 +90,8 @@ function figures({ facts, sources, metrics }) {
 
 function showTrail(trail, { sub_questions, source_urls, novelty, wave }, { result, isLive }) {
   const part = (title, items, note) =>
-    items.length && h("section", null, h("h2.label", null, title), h("ul", null, items), note && h("small", null, note));
+    items.length &&
+    h("section", null, h("h2.label", null, title), h("ul", null, items), note && h("small", null, note));
 
   const questions = sub_questions.map((question) => {
     const status = result ? (result.gaps.find((gap) => gap.topic === question)?.status ?? "covered") : "open";
@@ -87,14 +99,21 @@ function showTrail(trail, { sub_questions, source_urls, novelty, wave }, { resul
     return h("li.topic", null, mark, h("span", { dir: "auto" }, capitalised(question)));
   });
   const waves = [...novelty, ...(isLive && wave > novelty.length ? [null] : [])].map((share, at) => {
-    const bar = share === null ? h("span.bar.waiting") : h("span.bar", null, h("i", { style: { width: percent(share) } }));
+    const bar =
+      share === null ? h("span.bar.waiting") : h("span.bar", null, h("i", { style: { width: percent(share) } }));
     return h("li.wave", null, `Wave ${at + 1}`, bar, share === null ? "…" : `${percent(share)} new`);
   });
   const used = new Map(result?.sources.map((source) => [source.url, source]));
   const sources = [...new Set([...used.keys(), ...source_urls])].map((url) => {
     const source = used.get(url);
-    const detail = result && (source ? `${counted(source.fact_count, "fact")} · ${shortAddress(url)}` : "Read, not used");
-    return h("li.source", null, sourceLink(url, source?.title || shortAddress(url)), detail && h("small", null, detail));
+    const detail =
+      result && (source ? `${counted(source.fact_count, "fact")} · ${shortAddress(url)}` : "Read, not used");
+    return h(
+      "li.source",
+      null,
+      sourceLink(url, source?.title || shortAddress(url)),
+      detail && h("small", null, detail),
+    );
   });
   const failures = (result?.failures ?? []).map(({ stage, target, reason }) =>
     h("li.failure", null, h("span", null, `${capitalised(stage)}: ${shortAddress(target)}`), h("small", null, reason)),

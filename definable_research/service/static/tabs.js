@@ -29,8 +29,7 @@ export async function resultTabs(id, result, about) {
 }
 
 function exportMenu(path, result, reportId) {
-  const item = (label, work) =>
-    h("button", { onclick: action(async () => (await work(), close())) }, label);
+  const item = (label, work) => h("button", { onclick: action(async () => (await work(), close())) }, label);
   const close = () => ((menu.open = false), menu.firstChild.focus());
   const menu = h(
     "details.menu",
@@ -76,7 +75,10 @@ async function reportPanel(path, result, about) {
     choice("Type", "type", ["full", "detailed", "outline", "sources"], "full"),
     h("button.button", null, "Write report"),
   );
-  return { panel: [h("div.tools", null, picker, about.model && result.facts.length && form), text], id: () => written.value };
+  return {
+    panel: [h("div.tools", null, picker, about.model && result.facts.length && form), text],
+    id: () => written.value,
+  };
 }
 
 function contextPanel({ context, metrics }) {
@@ -93,7 +95,11 @@ function contextPanel({ context, metrics }) {
 function chatPanel(path) {
   let messages = [];
   const turns = h("div.turns", { "aria-live": "polite" });
-  const field = h("input", { "aria-label": "Follow-up question", placeholder: "Ask about this research", required: true });
+  const field = h("input", {
+    "aria-label": "Follow-up question",
+    placeholder: "Ask about this research",
+    required: true,
+  });
   async function ask() {
     const question = field.value;
     const reply = await api.post(`${path}/chat`, { question, messages: messages.slice(-20) });

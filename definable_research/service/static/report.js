@@ -59,7 +59,9 @@ function section({ heading, paragraphs }, report) {
 function sentence({ text, facts, problems }, report) {
   const pieces = text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? h("code", null, piece) : piece));
   const flag = h("span.badge.failed", { title: problems.join(" ") }, report.labels.unverified);
-  return h("span.sentence", null, pieces, problems.length ? flag : citations(facts, report));
+  const [opening, ending] = pieces.pop().split(/(\w{0,12}\p{P}{0,2})$/u); // keeps a citation with its word
+  const [first, ...rest] = problems.length ? [flag] : citations(facts, report);
+  return h("span.sentence", null, pieces, opening, h("span.ending", null, ending, first), rest);
 }
 
 function citations(facts, report) {
@@ -102,7 +104,7 @@ export function showQuotes(anchor, quotes) {
   const { left, top, bottom } = anchor.getBoundingClientRect();
   const { offsetWidth: width, offsetHeight: height } = dialog;
   const y = bottom + height + 24 < innerHeight ? bottom + 8 : Math.max(top - height - 8, 8);
-  dialog.style.setProperty("--x", `${Math.max(Math.min(left - 40, innerWidth - width - 24), 8)}px`);
+  dialog.style.setProperty("--x", `${Math.max(Math.min(left - 40, anchor.closest(".panel").getBoundingClientRect().right - width), 8)}px`);
   dialog.style.setProperty("--y", `${y}px`);
 }
 

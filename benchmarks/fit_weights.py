@@ -23,6 +23,10 @@ from definable_research.engine import coverage, gathering, hits, hops, outcome, 
 
 PENALTY = 4e-4
 MAX_QUESTIONS = 200
+# The replayed search engine ranks by the question's words, so its order says more than a real one's would.
+# And a better match must never count against a sentence, whatever these questions happen to show.
+MATCHES = "whole_question question_in_setting question_in_best_sentence question_in_page question_in_fact rare_terms"
+BOUNDS = {"best_rank": (0, 1.5), "rank_for_question": (0, 0.5)} | dict.fromkeys(MATCHES.split(), (0, None))
 HEADER = (
     '''"""What each signal counts for, in log odds. benchmarks/fit_weights.py fits them and writes this file."""\n'''
 )
@@ -89,7 +93,10 @@ async def observe(web, question, model):
         await offline.run(web, question["question"], model, max_context_tokens=1000)
     if rankings.called:
         *inputs, size = rankings.call_args.args
-        passes = ranking.match_signals(*inputs, size // 2), ranking.all_signals(*inputs, size)
+        passes = (
+            ranking.match_signals(*inputs, ranking.per_source(size, inputs[-1])),
+            ranking.all_signals(*inputs, size),
+        )
         for name, signals in zip(("FIRST_PASS", "SECOND_PASS"), passes, strict=True):
             found[name] += examples_of(
                 [(sentence.quote, values) for sentence, values in signals.items()], question["needs"]
@@ -100,7 +107,8 @@ async def observe(web, question, model):
 async def observe_status(web, question):
     """Run with and without the needed documents: the signals should tell a whole answer from the rest."""
     examples = []
-    for web.removed in (web.questions.needed_documents(question), frozenset()):
+    for removed in (web.questions.needed_documents(question), frozenset()):
+        web.removed = removed
         with patch.object(outcome, "find_gaps", wraps=coverage.find_gaps) as gaps:
             result = await offline.run(web, question["question"], max_context_tokens=1000)
         plan, knowledge, findings = gaps.call_args.args
@@ -145,7 +153,8 @@ def fit(per_set):
         slope = odds * (np.repeat(importance / total, sizes) - right * np.repeat(importance / hit, sizes))
         return importance @ np.log(total / hit) + PENALTY * w @ w, slope.astype(np.float32) @ x + 2 * PENALTY * w
 
-    best = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+    bounds = [BOUNDS.get(name, (None, None)) for name in names]
+    best = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
     return dict(zip(names, best.x, strict=True)), best.fun
 
 

@@ -34,7 +34,8 @@ def plan(material, luck):
         words = question.split()
         queries = [" ".join(luck.sample(words, min(len(words), 3))) for _ in range(3)]
     parts = [{"query": query, "question": query} for query in queries]
-    return {"sub_questions": parts, "standalone": "", "broad": bool(luck and luck.random() < 0.5), "recent": False}
+    kind = luck.choice(["answer", "parts", "overview"]) if luck else "answer"
+    return {"sub_questions": parts, "standalone": "", "kind": kind, "recent": False}
 
 
 def select(material, luck):

@@ -63,6 +63,10 @@ class DeepResearch:
 
     async def arun_stream(self, query: str, **options: Unpack[RunOptions]) -> AsyncGenerator[ResearchEvent, None]:
         """Yield Started, then Progress as the work goes on, then Completed with the result."""
+        if unknown := options.keys() - RunOptions.__annotations__:
+            raise ConfigurationError(
+                f"Unknown option {min(unknown)!r}. Choose from: {', '.join(RunOptions.__annotations__)}."
+            )
         config = self.config
         if depth := options.pop("depth", None):
             config = config.model_copy(update={"depth": DeepResearchConfig(depth=depth).depth})
@@ -106,7 +110,8 @@ class DeepResearch:
         return await reports.chat(result, question, self.model, **self._writing(options))
 
     def _writing(self, options: dict[str, Any]) -> dict[str, Any]:
-        return {"researcher": self, "prices": self.config.prices, **options}
+        spending = {name: getattr(self.config, name) for name in ("prices", "max_cost", "max_model_tokens")}
+        return {"researcher": self, **spending, **options}
 
     @property
     def _parts(self) -> Parts:

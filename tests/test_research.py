@@ -94,7 +94,6 @@ async def test_the_completed_event_counts_as_the_result_does():
     assert done.contradictions_found == len(done.result.contradictions) == 1
 
 
-@pytest.mark.xfail(strict=True, reason="the event counts the facts used, and the metrics those extracted")
 async def test_facts_extracted_means_one_thing():
     *_, done = [event async for event in engine(max_context_tokens=100).arun_stream(LOOKUP)]
     assert done.facts_extracted == done.result.metrics.facts_extracted
@@ -150,7 +149,6 @@ async def test_a_bad_question_is_named(question, cause):
     [{"sub_questions": LOOKUP}, {"history": [{"role": "user", "content": "Hi"}]}, {"earlier": ["{}"]}, {"dept": 1}],
     ids=lambda options: next(iter(options)),
 )
-@pytest.mark.xfail(strict=True, reason="run options are not checked")
 async def test_a_wrong_run_option_is_named(options):
     with pytest.raises(ConfigurationError, match=next(iter(options))):
         await engine().arun(LOOKUP, **options)
@@ -215,7 +213,6 @@ async def test_a_limit_ends_a_chain(settings, reason):
     assert (result.stop_reason, result.metrics.waves, result.metrics.sources_read) == (reason, 1, 1)
 
 
-@pytest.mark.xfail(strict=True, reason="a page that the question names is taken for a whole answer")
 async def test_a_chain_cut_off_by_a_limit_is_partial():
     result = await research(CHAIN, TitleSearch(PAGES), max_waves=1)
     assert result.status == "partial"

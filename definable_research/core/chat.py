@@ -43,3 +43,5 @@ class ModelRequest:
     tools: Sequence[Tool] = ()
     low_effort: bool = False
     """Ask for the least reasoning that the model accepts."""
+    max_reasoning_tokens: int | None = None
+    """The most room that may be added for reasoning, where spending is limited."""

@@ -12,9 +12,13 @@ _UNPRINTABLE = re.compile(
 )
 
 
+def printable(text: str) -> str:
+    """The text without anything that could steer a terminal or break XML."""
+    return text if text.isprintable() else _UNPRINTABLE.sub("", text)
+
+
 def one_line(text: str) -> str:
-    """The text on one line, without anything that could steer a terminal or break XML."""
-    return " ".join((text if text.isprintable() else _UNPRINTABLE.sub("", text)).split())
+    return " ".join(printable(text).split())
 
 
 def shorten(text: str, limit: int) -> str:

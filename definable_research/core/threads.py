@@ -1,13 +1,27 @@
-"""Blocking calls that cannot be cancelled."""
+"""Work that must stay off the event loop."""
 
 import asyncio
 import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
+
+from definable_research.core.loops import LoopLocal
 
 T = TypeVar("T")
+P = ParamSpec("P")
+
+# Python computes on one thread at a time, and every extra one starves the loop of its turn.
+# The second lane only keeps one huge page from holding up everything else.
+_LANES = 2
+_lanes = LoopLocal(lambda: asyncio.Semaphore(_LANES))
+
+
+async def compute(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run CPU-bound work in a thread, in turn with all other such work."""
+    async with await _lanes.get():
+        return await asyncio.to_thread(work, *args, **kwargs)
 
 
 async def in_daemon_thread(call: Callable[[], T]) -> T:

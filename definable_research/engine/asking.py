@@ -38,7 +38,8 @@ ReplyT = TypeVar("ReplyT", bound=Reply)
 
 def parse_reply(text: str, shape: type[ReplyT]) -> ReplyT:
     """The first JSON object in the text that has the shape, less any parts that are malformed or cut off."""
-    for data in _objects(_THINKING.sub("", text)):
+    # A reply that ends in a digit was cut, perhaps in the middle of that number.
+    for data in _objects(_THINKING.sub("", text).rstrip("0123456789")):
         if data.keys() & shape.model_fields.keys() and (reply := _salvage(data, shape)):
             return reply
     raise ModelError("the reply was not the JSON that was asked for" if text.strip() else "the reply was empty")

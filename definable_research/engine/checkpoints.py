@@ -38,6 +38,7 @@ class _Lead(Record):
 
 class Checkpoint(Record):
     format_version: Literal[1] = 1
+    asked_as: str
     corpora: int
     plan: Plan
     novelty: list[float]
@@ -54,7 +55,9 @@ class Checkpoint(Record):
     hopped: list[str]
     seen: list[tuple[Place, float | None, str | None]]
     """Each sentence that the model saw, with any factor and subject that it gave."""
-    missing: dict[int, str] | None
+    missing: dict[int, str]
+    agreement: list[float]
+    is_credible: bool
     rulings: list[tuple[Place, Place, Verdict]]
 
 
@@ -64,6 +67,7 @@ def take(run: Run, parts: Parts, gatherer: Gatherer, knowledge: Knowledge) -> Ch
 
     corpora, topics, advice, loading = list(parts.corpora), run.plan.topics, knowledge.advice, gatherer.loading
     return Checkpoint(
+        asked_as=run.asked_as,
         corpora=len(corpora),
         plan=run.plan,
         novelty=run.novelty,
@@ -88,9 +92,9 @@ def take(run: Run, parts: Parts, gatherer: Gatherer, knowledge: Knowledge) -> Ch
         followed={topics.index(topic): queries for topic, queries in knowledge.followed.items()},
         hopped=knowledge.hopped,
         seen=[(place(s), advice.factors.get(s), advice.subjects.get(s)) for s in advice.seen],
-        missing=None
-        if advice.missing is None
-        else {topics.index(topic): query for topic, query in advice.missing.items()},
+        agreement=advice.agreement,
+        is_credible=advice.is_credible,
+        missing={topics.index(topic): query for topic, query in advice.missing.items()},
         rulings=[
             (place(a), place(b), v)
             for (a, b), v in knowledge.judge.rulings.items()
@@ -104,8 +108,8 @@ def restore(text: str, run: Run, parts: Parts, gatherer: Gatherer, knowledge: Kn
         saved = Checkpoint.model_validate_json(text)
     except ValidationError:
         raise ConfigurationError("resume is not a checkpoint that this version can read.") from None
-    if saved.corpora != len(parts.corpora):
-        raise ConfigurationError("The checkpoint was made by an engine with other sources.")
+    if (saved.asked_as, saved.corpora) != (run.asked_as, len(parts.corpora)):
+        raise ConfigurationError("The checkpoint was made for another question, or with other sources.")
     run.plan, run.novelty, run.failures, run.wave = saved.plan, saved.novelty, saved.failures, len(saved.novelty)
     run.meter.searches, run.meter.search_cost, run.meter.stages = saved.searches, saved.search_cost, saved.stages
     gatherer.searcher.asked = [(Probe(query, run.language), parts.corpora[at]) for query, at in saved.asked]
@@ -122,11 +126,15 @@ def restore(text: str, run: Run, parts: Parts, gatherer: Gatherer, knowledge: Kn
     topics = run.plan.topics
     knowledge.followed = {topics[index]: queries for index, queries in saved.followed.items()}
     knowledge.hopped = saved.hopped
-    knowledge.judge.rulings = {frozenset((at[a], at[b])): v for a, b, v in saved.rulings if a in at and b in at}
+    for a, b, verdict in saved.rulings:
+        if a in at and b in at:
+            knowledge.judge.rule(at[a], at[b], verdict)
     knowledge.advice = Advice(
         factors={at[place]: factor for place, factor, _ in saved.seen if factor and place in at},
         subjects={at[place]: subject for place, _, subject in saved.seen if subject and place in at},
         seen={at[place] for place, _, _ in saved.seen if place in at},
-        missing=None if saved.missing is None else {topics[index]: query for index, query in saved.missing.items()},
+        agreement=saved.agreement,
+        is_credible=saved.is_credible,
+        missing={topics[index]: query for index, query in saved.missing.items()},
     )
     knowledge.update(list(gatherer.sources.values()))

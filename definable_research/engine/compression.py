@@ -1,6 +1,5 @@
 """A cheap model reads a numbered shortlist and answers with numbers, so it has no way to invent a fact."""
 
-import asyncio
 import math
 import statistics
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from pydantic import Field
 
 from definable_research.core.protocols import Model
 from definable_research.core.text import one_line, shorten
+from definable_research.core.threads import compute
 from definable_research.engine.asking import Reply
 from definable_research.engine.claims import Verdict
 from definable_research.engine.consulting import consult
@@ -73,9 +73,9 @@ def shortlist(run: Run, knowledge: Knowledge) -> tuple[list[Sentence], list[froz
     return [finding.lead for finding in graph.findings if finding.lead in wanted], doubts
 
 
-async def compress(run: Run, model: Model, knowledge: Knowledge) -> None:
+async def compress(run: Run, model: Model, planner: Model | None, knowledge: Knowledge) -> None:
     """Record the model's view of the shortlist in `knowledge.advice`, as far as it is credible."""
-    listed, doubts = await asyncio.to_thread(shortlist, run, knowledge)
+    listed, doubts = await compute(shortlist, run, knowledge)
     if knowledge.advice.seen.issuperset(listed):
         return
     sources = list(dict.fromkeys(sentence.source for sentence in listed))
@@ -86,7 +86,7 @@ async def compress(run: Run, model: Model, knowledge: Knowledge) -> None:
     reply = await consult(run, model, "compress", prompt, Selection, 400 + 4 * len(shown))
     advice = knowledge.advice
     advice.seen.update(shown)
-    advice.missing = None
+    advice.missing, advice.is_credible = {}, False
     if not reply:
         return
     kept = [numbered[number] for number in dict.fromkeys(reply.keep) if number in numbered]
@@ -94,41 +94,58 @@ async def compress(run: Run, model: Model, knowledge: Knowledge) -> None:
         run.fail("model", "compress", f"it chose sentence {strays[0]} of {len(shown)}")
     elif not kept and not reply.missing:
         run.fail("model", "compress", "it chose nothing, and named nothing as missing")
-    trust = 0.0 if len(strays) > len(kept) else credibility(kept, sorted(listed, key=lambda s: -knowledge.ranked[s][0]))
+    if kept:
+        ranked = sorted(listed, key=lambda sentence: -knowledge.ranked[sentence][0])
+        advice.agreement.append(-1.0 if len(strays) > len(kept) else agreement(kept, ranked))
+    # A model whose choices are no better than chance gets little say, and so does no harm.
+    pooled = sum(advice.agreement) / math.sqrt(len(advice.agreement) or 1)
+    trust = min(max((pooled - 0.5) / 1.4, 0.0), 1.0)
+    if kept:  # the ranking's own favourite stays close behind the model's
+        advice.factors[ranked[0]] = (FULL_TRUST_FACTOR / 2) ** trust
     for order, sentence in enumerate(kept):
-        advice.factors[sentence] = (FULL_TRUST_FACTOR / (1 + order / 4)) ** trust
+        value = knowledge.ranked[sentence][0]
+        # Its first choice gets in regardless: a paraphrase is just what the ranking cannot see.
+        least = (0.6 + trust if order == 0 else trust / order) * (len(strays) <= len(kept))
+        advice.factors[sentence] = max((FULL_TRUST_FACTOR / (1 + order / 4)) ** trust, 1) * max(least / value, 1)
     topics = dict(enumerate(run.plan.topics, 1))
-    missing = {
+    advice.missing = {
         topics[m.sub_question]: to_query(m.query, run.language) for m in reply.missing if m.sub_question in topics
     }
-    if trust >= CREDIBLE_FROM or (missing and not reply.keep):
-        advice.missing = missing
+    advice.is_credible = trust >= CREDIBLE_FROM if kept else bool(advice.missing)
+    if advice.is_credible:
         _accept_rulings(reply, numbered, knowledge)
-    await asyncio.to_thread(knowledge.rebuild)
+    elif model is planner and run.plan.guessed_shape:
+        run.plan.broad, run.plan.overview = run.plan.guessed_shape
+        await compute(knowledge.update, list(knowledge.relevance))
+    await compute(knowledge.rebuild)
 
 
-def credibility(kept: Sequence[Sentence], ranked: Sequence[Sentence]) -> float:
-    """From 0 for choices that agree with the ranking no more than chance would, to 1. A weak model then does no harm."""
-    if not kept:
-        return 0.0
+def agreement(kept: Sequence[Sentence], ranked: Sequence[Sentence]) -> float:
+    """How far the choices favour what the ranking favours, in standard deviations above chance."""
     if len(ranked) <= 4:
-        return float(ranked[0] in kept)
-    merit = {sentence: 1 / (2 + place) for place, sentence in enumerate(ranked)}
+        return 2.0 * (ranked[0] in kept)
+    merit = {sentence: 1 / (3 + place) for place, sentence in enumerate(ranked)}
     mean, spread = statistics.fmean(merit.values()), statistics.pstdev(merit.values())
-    leading = kept[: max(len(ranked) // 3, 2)]
-    surprise = (statistics.fmean(merit[sentence] for sentence in leading) - mean) / spread * math.sqrt(len(leading))
-    return min(max((surprise - 0.6) / 1.4, 0.0), 1.0)
+    leading = kept[: max(len(ranked) // 3, 3)]
+    spread *= math.sqrt((len(ranked) - len(leading)) / (len(ranked) - 1) / len(leading))
+    return (statistics.fmean(merit[sentence] for sentence in leading) - mean) / spread
 
 
 def _accept_rulings(reply: Selection, numbered: dict[int, Sentence], knowledge: Knowledge) -> None:
-    """Code has the last word: the model rules only on pairs in doubt, and names only what the page names."""
+    """Code has the last word: the model merges only pairs in doubt, and names only what the page names."""
     judge = knowledge.judge
     rulings = [(pair, Verdict("conflict", "the model finds that they cannot both be true")) for pair in reply.conflicts]
     for numbers, verdict in rulings + [(pair, Verdict("same")) for pair in reply.same]:
         pair = [numbered[number] for number in dict.fromkeys(numbers) if number in numbered]
-        if len(pair) == 2 and judge.compare(*pair).relation == "doubtful":
-            if verdict.relation == "conflict" or judge.may_merge(*pair):
-                judge.rulings[frozenset(pair)] = verdict
+        if len(pair) != 2:
+            continue
+        relation = judge.compare(*pair).relation
+        if verdict.relation == "same":
+            accepted = relation == "doubtful" and judge.may_merge(*pair)
+        else:  # two answers to one question can conflict with hardly a word in common
+            accepted = relation == "doubtful" or (relation == "distinct" and set(numbers) <= set(reply.keep))
+        if accepted:
+            judge.rule(pair[0], pair[1], verdict)
     for subject in reply.subjects:
         sentence, name = numbered.get(subject.sentence), one_line(subject.name)
         if sentence and 1 < len(name) <= 60 and name not in sentence.text and _names_before(sentence, name):

@@ -14,6 +14,7 @@ from definable_research.engine.graph import Finding
 from definable_research.engine.sources import Sentence, Source
 
 NOTHING_FOUND = "Research found no usable evidence."
+NOTHING_FITS = "No evidence fits the budget."
 
 
 class _Markup(Protocol):
@@ -118,8 +119,8 @@ class ContextWriter:
         self, status: Status, findings: Sequence[Finding], numbers: Mapping[Source, int], gaps: Sequence[TopicGap]
     ) -> str:
         """`numbers` holds the sources to list, in order. A fact's other sources are cited where they are listed."""
-        disputes = conflicts(findings) if self.config.include_contradictions else []
-        disputed = {finding for pair in disputes for finding in pair}
+        disputes = _disputes(findings) if self.config.include_contradictions else []
+        disputed = {finding for sides in disputes for finding in sides}
 
         def cited(sources: Sequence[Source]) -> list[int]:
             return [numbers[source] for source in sources if source in numbers and self.config.include_citations]
@@ -139,9 +140,9 @@ class ContextWriter:
                     previous = finding.lead
             if lines or self.config.include_citations:
                 parts.append(self.source(source, numbers[source], lines))
-        for pair in disputes:
-            parts.append(self._markup.conflict([(cited([f.source, *f.echoes]), self.line(f)) for f in pair]))
-        parts += [] if findings else [NOTHING_FOUND]
+        for sides in disputes:
+            parts.append(self._markup.conflict([(cited([f.source, *f.echoes]), self.line(f)) for f in sides]))
+        parts += [] if findings else [NOTHING_FOUND if status == "no_evidence" else NOTHING_FITS]
         return self._markup.whole(status, [*parts, *map(self._markup.gap, gaps)])
 
     def _extend(self, lines: list[str], previous: Sentence | None, sentence: Sentence, text: str) -> None:
@@ -167,3 +168,13 @@ def conflicts(findings: Sequence[Finding]) -> list[tuple[Finding, Finding]]:
     """Each pair of rivals among the findings, the stronger first."""
     order = {finding: place for place, finding in enumerate(sorted(findings, key=lambda finding: -finding.value))}
     return [(a, b) for a in order for b in a.rivals if order.get(b, -1) > order[a]]
+
+
+def _disputes(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """The groups of findings that contradict one another, each with the strongest first."""
+    if not (pairs := conflicts(findings)):
+        return []
+    import networkx
+
+    groups = networkx.connected_components(networkx.Graph(pairs))
+    return [sorted(group, key=lambda finding: (-finding.value, finding.source.url)) for group in groups]

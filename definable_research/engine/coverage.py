@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 from definable_research.core.results import TopicGap
 from definable_research.engine.graph import Finding
-from definable_research.engine.knowledge import Knowledge
+from definable_research.engine.knowledge import MISSING_BELOW, Knowledge
 from definable_research.engine.plans import Plan, Topic
-from definable_research.engine.probes import Probe
+from definable_research.engine.probes import ROOT_LETTERS, Probe
 from definable_research.engine.ranking import weigh
 from definable_research.engine.signals import Signals
 from definable_research.engine.weights import ANSWERED
 
-MISSING_BELOW = 0.45
 PARTIAL_BELOW = 0.7
 SETTLED_FROM = 0.85
 CHAIN_LENGTH = 3
@@ -33,28 +32,39 @@ def support(probe: Probe, findings: Sequence[Finding], facts: int) -> float:
 def find_gaps(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding]) -> dict[Topic, TopicGap]:
     # A snippet is too little to go on by itself.
     read = [f for f in findings if not all(sentence.source.snippet_only for sentence in f.sentences)]
-    missing = knowledge.advice.missing
-    is_chain = not plan.broad and not plan.overview
-    facts = 1 if plan.broad else CHAIN_LENGTH
-    wordings = {topic: [knowledge.probe(topic.question), *map(knowledge.probe, topic.queries)] for topic in plan.topics}
+    advice, facts = knowledge.advice, 1 if plan.broad else CHAIN_LENGTH
+    wordings = {topic: [knowledge.probe(topic.question), knowledge.probe(topic.query)] for topic in plan.topics}
     sure = {topic: max(support(probe, read, facts) for probe in probes) for topic, probes in wordings.items()}
     # A credible model knows a paraphrase when it sees one, where code can only count words.
-    enough = MISSING_BELOW if is_chain or missing is not None else PARTIAL_BELOW
-    open_topics = [topic for topic in plan.topics if sure[topic] < enough or topic in (missing or ())]
-    if is_chain and not open_topics and not is_settled(plan, knowledge, read):
-        signals = answer_signals(knowledge.probe(plan.question), knowledge, read)
-        if weigh({True: signals, False: {}}, ANSWERED)[True] < (DOUBT_BELOW if missing is None else OVERRULE_BELOW):
-            open_topics = [min(plan.topics, key=sure.__getitem__)]
+    enough = MISSING_BELOW if plan.is_chain or advice.is_credible else PARTIAL_BELOW
+    doubted = advice.missing if advice.is_credible else {}
+    open_topics = [topic for topic in plan.topics if sure[topic] < enough or topic in doubted]
+    if plan.is_chain and not open_topics and not _looks_answered(plan, knowledge, read):
+        open_topics = [min(plan.topics, key=sure.__getitem__)]
     return {
         topic: TopicGap(
             topic=topic.question,
             status="missing"
             if all(support(p, findings, facts) < MISSING_BELOW for p in wordings[topic])
             else "partial",
-            suggested_queries=[(missing or {}).get(topic) or " ".join(wordings[topic][-1].spellings.values())],
+            suggested_queries=[advice.missing.get(topic) or " ".join(wordings[topic][-1].spellings.values())],
         )
         for topic in open_topics
     }
+
+
+def _looks_answered(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding]) -> bool:
+    if is_settled(plan, knowledge, findings):
+        return True
+    question, is_credible = knowledge.probe(plan.question), knowledge.advice.is_credible
+    chance = weigh({True: answer_signals(question, knowledge, findings), False: {}}, ANSWERED)[True]
+    if is_credible:
+        return chance >= OVERRULE_BELOW
+    # Pages on the right subject are no answer if none of them touches what is asked about it.
+    said = {term[:ROOT_LETTERS] for finding in findings for term in finding.lead.setting}
+    asked = [term for term in question.main_terms if not any(f" {term} " in name for name in question.names)]
+    untouched = sum(term[:ROOT_LETTERS] not in said for term in asked)
+    return chance >= DOUBT_BELOW and not (untouched and untouched >= len(asked) / 2 and not question.years)
 
 
 def is_settled(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding]) -> bool:
@@ -64,9 +74,8 @@ def is_settled(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding]) ->
 
 
 def _words_held(question: Probe, findings: Sequence[Finding]) -> float:
-    asked = {term for term, weight in question.weights.items() if weight > 0.2} or question.terms
     best = sorted(findings, key=lambda finding: -finding.value)[:3]
-    return max((len(asked & finding.lead.setting) / (len(asked) or 1) for finding in best), default=0)
+    return max((question.words_in(finding.lead.setting) for finding in best), default=0)
 
 
 def answer_signals(question: Probe, knowledge: Knowledge, findings: Sequence[Finding]) -> Signals:

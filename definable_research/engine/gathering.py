@@ -12,6 +12,7 @@ from definable_research.core.errors import ConfigurationError, RefusedError
 from definable_research.core.language import words
 from definable_research.core.pages import Block, Page, SearchResult
 from definable_research.core.text import one_line
+from definable_research.core.threads import compute
 from definable_research.core.tracing import traced
 from definable_research.core.urls import clean_url, url_key
 from definable_research.engine.hits import hit_signals
@@ -25,6 +26,8 @@ from definable_research.engine.sources import Source, recall
 from definable_research.engine.weights import HITS
 
 MIN_PROMISE = 0.0004
+SURE_READS = 4
+SPARE_PROMISE = 0.004
 KEY_PROMISE = 0.25  # a hit this promising is worth waiting for
 # How long a wave waits for a page: seconds at least, and times the median of the pages that have come.
 PATIENCE = (0.9, 1.8)
@@ -112,8 +115,10 @@ class Gatherer:
         best = [
             leads[at] for at, promise in promises.items() if promise * chance >= MIN_PROMISE or at == 0 == len(name)
         ]
-        for lead in [lead for lead in best if not lead.wave][:pages]:
-            self._want(lead)
+        # The first hits are read on slight promise, and the rest only on real promise.
+        for order, lead in enumerate([lead for lead in best if not lead.wave][:pages]):
+            if order < SURE_READS or lead.promise >= SPARE_PROMISE:
+                self._want(lead)
         return hits
 
     @property
@@ -148,7 +153,7 @@ class Gatherer:
                 self.pages_left += 1
                 self.read_more(1)
             return False
-        source = await asyncio.to_thread(Source, page, run.language, private=lead.corpus.private)
+        source = await compute(Source, page, run.language, private=lead.corpus.private)
         self._latencies.append(time.monotonic() - lead.requested_at)
         self._keep(source, lead)
         return True

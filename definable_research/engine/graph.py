@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from definable_research.engine.claims import Claim, Verdict, compare, read_claim
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import networkx
 
 COMPARISONS = 6  # each sentence meets only its nearest facts, so that the work grows in step with the input
+LINKED_FINDINGS = 40  # chains are followed only through the best facts
 _POSTINGS = 40
 
 Pair = frozenset[Sentence]
@@ -31,6 +33,8 @@ class Finding:
     topic: Topic
     rivals: dict["Finding", str] = field(default_factory=dict, repr=False)
     """The findings that contradict it, each with the reason."""
+    alike: list["Finding"] = field(default_factory=list, repr=False)
+    """The findings that share most words with it."""
 
     @property
     def lead(self) -> Sentence:
@@ -52,6 +56,29 @@ class Judge:
     def __init__(self) -> None:
         self.rulings: dict[Pair, Verdict] = {}
         self._claims: dict[Sentence, Claim] = {}
+        self._near: dict[Sentence, list[Sentence]] = {}
+        self._by_term: dict[str, list[Sentence]] = defaultdict(list)
+
+    def near(self, sentence: Sentence) -> list[Sentence]:
+        """The sentences most like it, among those asked about so far."""
+        if sentence not in self._near:
+            terms = self.claim(sentence).terms
+            shared = Counter(chain.from_iterable(self._by_term[term][:_POSTINGS] for term in sorted(terms)))
+            near = [other for other, count in shared.most_common(COMPARISONS) if count * 4 >= min(len(terms), 12)]
+            self._near[sentence] = near
+            for other in near:
+                self._near[other].append(sentence)
+            # Copies stay out of the index, where they would crowd out a sentence that disagrees with them all.
+            if all(self.compare(other, sentence).relation != "same" for other in near):
+                for term in terms:
+                    self._by_term[term].append(sentence)
+        return self._near[sentence]
+
+    def rule(self, a: Sentence, b: Sentence, verdict: Verdict) -> None:
+        self.rulings[frozenset((a, b))] = verdict
+        if b not in self.near(a):
+            self.near(b).append(a)
+            self.near(a).append(b)
 
     def claim(self, sentence: Sentence) -> Claim:
         if sentence not in self._claims:
@@ -84,12 +111,8 @@ class KnowledgeGraph:
         self.doubts: dict[Pair, float] = {}
         """Pairs that only a model can rule on, with how alike they are."""
         self._judge = judge
-        self._by_term: dict[str, list[Finding]] = defaultdict(list)
-        self._ruled: dict[Sentence, list[Sentence]] = defaultdict(list)
-        for (a, b), verdict in judge.rulings.items():
-            if verdict.relation in ("same", "conflict"):
-                self._ruled[a].append(b)
-                self._ruled[b].append(a)
+        for sentence in ranked:
+            judge.near(sentence)
         for sentence, (value, topic) in ranked.items():
             self._add(sentence, value, topic)
 
@@ -101,18 +124,19 @@ class KnowledgeGraph:
 
         graph: networkx.DiGraph[Source | Finding | frozenset[str]] = networkx.DiGraph()
         graph.add_edges_from((source.subject.terms, source) for source in self.sources)
-        for finding in self.findings:
+        for finding in self.findings[:LINKED_FINDINGS]:
             graph.add_edge(finding.source, finding)
             about = [source.subject.terms for source in self.sources if mention(finding.lead, source) > 0.7]
             graph.add_edges_from((finding, entity) for entity in [*finding.lead.names, *about])
         return graph
 
     def _add(self, sentence: Sentence, value: float, topic: Topic) -> None:
-        terms = self._judge.claim(sentence).terms
-        shared = Counter(finding for term in sorted(terms) for finding in self._by_term[term][:_POSTINGS])
-        near = [finding for finding, count in shared.most_common(COMPARISONS) if count * 4 >= min(len(terms), 12)]
-        near += [self.finding_of[other] for other in self._ruled[sentence] if other in self.finding_of]
-        verdicts = {finding: self._judge.compare(finding.lead, sentence) for finding in near}
+        near = self._judge.near(sentence)
+        # A copy is linked to its original alone, so it finds the other copies and any rival through that.
+        originals = [other for other in near if self._judge.compare(other, sentence).relation == "same"][:1]
+        near = near + [second for other in originals for second in self._judge.near(other)[:_POSTINGS]]
+        known = [self.finding_of[other] for other in near if other in self.finding_of]
+        verdicts = {finding: self._judge.compare(finding.lead, sentence) for finding in known}
         twin = next((finding for finding, verdict in verdicts.items() if verdict.relation == "same"), None)
         if twin:
             twin.sentences.append(sentence)
@@ -120,9 +144,9 @@ class KnowledgeGraph:
             return
         finding = self.finding_of[sentence] = Finding([sentence], value, topic)
         self.findings.append(finding)
-        for term in terms:
-            self._by_term[term].append(finding)
         for other, verdict in verdicts.items():
+            finding.alike.append(other)
+            other.alike.append(finding)
             if other.source is sentence.source:
                 continue  # a page that seems to contradict itself is nearly always listing cases
             if verdict.relation == "conflict":
@@ -137,4 +161,8 @@ class KnowledgeGraph:
 
     def open_entities(self, finding: Finding) -> Iterator[tuple[frozenset[str], str]]:
         """The names in a fact that no page has been read about."""
-        return ((terms, name) for terms, name in finding.lead.names.items() if not self._graph.out_degree(terms))
+        return (
+            (terms, name)
+            for terms, name in finding.lead.names.items()
+            if terms not in self._graph or not self._graph.out_degree(terms)
+        )

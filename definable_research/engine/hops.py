@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from definable_research.engine.graph import Finding
 from definable_research.engine.knowledge import Knowledge
 from definable_research.engine.plans import Topic
-from definable_research.engine.probes import Probe
+from definable_research.engine.probes import ROOT_LETTERS, Probe
 from definable_research.engine.signals import Signals
 
 FINDINGS = 10
 OPEN_WORDS = 3
-_CUE_LETTERS = 5  # enough for "directed" to meet "director"
 
 
 @dataclass(frozen=True)
@@ -82,10 +81,10 @@ def _cues(question: Probe, finding: Finding, name: str) -> Signals:
     before, found, after = finding.lead.text.partition(name)
     if not found:
         return {}
-    cues = {term[:_CUE_LETTERS]: w for term, w in question.weights.items() if term not in source.heading_terms}
+    cues = {term[:ROOT_LETTERS]: w for term, w in question.weights.items() if term not in source.heading_terms}
 
     def weight(stems: list[str]) -> float:
-        return min(sum(cues.get(stem[:_CUE_LETTERS], 0) for stem in stems), 1)
+        return min(sum(cues.get(stem[:ROOT_LETTERS], 0) for stem in stems), 1)
 
     stems = source.language.terms(before)
     return {
@@ -102,7 +101,7 @@ def _cues(question: Probe, finding: Finding, name: str) -> Signals:
 def _rest_signals(question: Probe, knowledge: Knowledge, wave: int) -> Signals:
     """How finished the answer looks."""
     findings = knowledge.graph.findings
-    best, asked = findings[0], [term for term, weight in question.weights.items() if weight > 0.2]
+    best, asked = findings[0], question.main_terms
     held = max(sum(term in finding.lead.setting for term in asked) for finding in findings[:3])
     dead_ends = sum(
         finding.lead.position == 0
@@ -122,13 +121,13 @@ def _rest_signals(question: Probe, knowledge: Knowledge, wave: int) -> Signals:
         "rest_dead_ends": math.log1p(dead_ends),
         "rest_short_page": float(len(best.source.sentences) < 12),
         "rest_wave": float(wave > 1),
-        "rest_planned": float(bool(knowledge.advice.seen)),
+        "rest_planned": float(knowledge.advice.is_credible and not knowledge.advice.missing),
         "rest_dated": float(bool(question.years)),
     }
 
 
 def _still_asked(question: Probe, finding: Finding, settled: frozenset[str]) -> list[str]:
     known = settled | finding.lead.setting
-    rest = [term for term, weight in question.weights.items() if weight > 0.2 and term not in known]
+    rest = [term for term in question.main_terms if term not in known]
     best = set(sorted(rest, key=lambda term: (term in finding.source.terms, -question.weights[term]))[:OPEN_WORDS])
     return [question.spellings[term] for term in rest if term in best]

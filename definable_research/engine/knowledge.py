@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from heapq import nlargest
 
 from definable_research.engine.graph import Judge, KnowledgeGraph
-from definable_research.engine.plans import Plan, Topic, gist
+from definable_research.engine.phrasing import gist
+from definable_research.engine.plans import Plan, Topic
 from definable_research.engine.probes import Probe
 from definable_research.engine.ranking import rank, survey
 from definable_research.engine.run import Run
@@ -15,7 +16,9 @@ from definable_research.engine.sources import Sentence, Source
 
 TOKENS_PER_SENTENCE = 20
 MIN_SENTENCES = 80
+MISSING_BELOW = 0.45  # the share of a topic that some fact must hold for it to have any evidence
 NAMED_RELEVANCE = 0.5
+ENOUGH_WORDS = 6
 SNIPPET_FACTOR = 0.5
 RECENCY_FACTOR = 3.0
 
@@ -27,8 +30,11 @@ class Advice:
     factors: dict[Sentence, float] = field(default_factory=dict)
     subjects: dict[Sentence, str] = field(default_factory=dict)
     seen: set[Sentence] = field(default_factory=set)
-    missing: dict[Topic, str] | None = None
-    """A query for each topic that it finds unanswered. None until it has given a credible reply."""
+    missing: dict[Topic, str] = field(default_factory=dict)
+    """A query for each topic that it last found unanswered."""
+    agreement: list[float] = field(default_factory=list)
+    """How far each of its selections agreed with the ranking, in standard deviations above chance."""
+    is_credible: bool = False
 
 
 class Knowledge:
@@ -38,6 +44,7 @@ class Knowledge:
         self.relevance: dict[Source, float] = {}
         self.ranked: dict[Sentence, tuple[float, Topic]] = {}
         self.graph = KnowledgeGraph({}, self.judge)
+        self._made_from: object = None
         self._probes: dict[str, Probe] = {}
         self.followed: dict[Topic, list[str]] = {}
         """The queries of later waves."""
@@ -51,9 +58,10 @@ class Knowledge:
         return self._probes[text]
 
     def update(self, sources: Sequence[Source]) -> None:
-        if self.relevance.keys() == set(sources):
-            return
         plan, config = self._run.plan, self._run.config
+        if self._made_from == (made_from := (set(sources), plan.broad, plan.overview, list(plan.topics))):
+            return
+        self._made_from = made_from
         size = max(MIN_SENTENCES, config.max_context_tokens // TOKENS_PER_SENTENCE)
         self.relevance, self.ranked = dict.fromkeys(sources, 0.0), {}
         for question, topics in inquiries(plan):
@@ -63,11 +71,12 @@ class Knowledge:
     def _rank(self, question: str, topics: list[Topic], sources: Sequence[Source], size: int) -> None:
         plan, language, floor = self._run.plan, self._run.language, self._run.config.min_relevance
         asked = self.probe(question)
-        queries = [Probe(query, language) for topic in topics for query in topic.queries if query != question]
+        queries = [Probe(topic.query, language) for topic in topics if topic.query != question]
         followed = [Probe(query, language) for topic in topics for query in self.followed.get(topic, ())]
-        relevances = {source: max(relevance(p, source) for p in [asked, *queries, *followed]) for source in sources}
+        wordings = [asked, *queries, *followed]
+        relevances = {source: max(relevance(probe, source) for probe in wordings) for source in sources}
         if plan.overview:
-            shares = survey([asked, *queries, *followed], sources)
+            shares = survey(wordings, sources)
         else:
             shares = rank(asked, queries + followed * plan.broad, sources, size)
             # A chain's next page is as relevant as the sentence that names it.
@@ -79,9 +88,12 @@ class Knowledge:
         standing = _standing(sources, plan.recent)
         values = {s: share * standing[s.source] for s, share in shares.items() if relevances[s.source] >= floor}
         best = max(values.values(), default=1)
-        probes = {topic: self.probe(f"{topic.question} {topic.queries[0]}") for topic in topics}
+        # In a survey, a topic that nothing speaks to gets no facts at all, rather than the least bad ones.
+        if plan.broad and not any(p.share_in(s.setting) >= MISSING_BELOW for s in values for p in wordings):
+            return
+        probes = {topic: self.probe(f"{topic.question} {topic.query}") for topic in topics}
         chosen = nlargest(size, values, key=values.__getitem__)
-        for sentence in chosen + [before for sentence in chosen for before in sentence.leans_on()]:
+        for sentence in chosen + [before for later in chosen for before in later.leans_on()]:
             values.setdefault(sentence, best * 1e-6)
             if (value := values[sentence] / best) > self.ranked.get(sentence, (0,))[0]:
                 self.ranked[sentence] = value, max(topics, key=lambda topic: probes[topic].share_in(sentence.setting))
@@ -106,12 +118,13 @@ def relevance(probe: Probe, source: Source) -> float:
     named = NAMED_RELEVANCE * (probe.spells(source.subject) == 1)
     if not held:
         return named
-    loose = held - source.heading_terms
-    together = max(
-        (sum(map(weights.__getitem__, held & s.setting)) for s in source.sentences if not loose.isdisjoint(s.terms)),
-        default=sum(map(weights.__getitem__, held - loose)),
-    )
-    return max(named, (together + sum(map(weights.__getitem__, held))) / 2 / sum(weights.values()))
+    titled = held & source.heading_terms
+    found = {(s.block.section, held.intersection(s.stems)) for s in source.sentences}
+    settings = {terms | titled | held & source.section_terms[section] for section, terms in found}
+    together = max((math.fsum(map(weights.__getitem__, setting)) for setting in settings), default=0)
+    # A long question has more words than any one page need hold.
+    enough = sum(nlargest(ENOUGH_WORDS, weights.values()))
+    return max(named, min((together + math.fsum(map(weights.__getitem__, held))) / 2 / enough, 1.0))
 
 
 def _standing(sources: Sequence[Source], prefer_recent: bool) -> dict[Source, float]:

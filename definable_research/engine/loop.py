@@ -1,6 +1,5 @@
 """The research loop: plan, search and read, compress, accumulate, stop, pack."""
 
-from asyncio import to_thread
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -11,6 +10,7 @@ from definable_research.core.events import (
     DeepResearchStartedEvent,
     ResearchEvent,
 )
+from definable_research.core.threads import compute
 from definable_research.core.tracing import Span, traced
 from definable_research.engine import checkpoints
 from definable_research.engine.compression import compress
@@ -26,11 +26,11 @@ from definable_research.engine.waves import assess, first_wave, next_wave, novel
 async def research(request: Request, config: DeepResearchConfig, parts: Parts) -> AsyncGenerator[ResearchEvent, None]:
     yield DeepResearchStartedEvent(query=redact(request.question), depth=config.depth)
     with traced("run", depth=config.depth) as span:
-        run = await to_thread(begin, request, config, parts)
-        knowledge, gatherer = Knowledge(run), await to_thread(Gatherer, run, parts, request)
+        run = await compute(begin, request, config, parts)
+        knowledge, gatherer = Knowledge(run), await compute(Gatherer, run, parts, request)
         async with aclosing(gatherer):
             if request.resume:
-                await to_thread(checkpoints.restore, request.resume, run, parts, gatherer, knowledge)
+                await compute(checkpoints.restore, request.resume, run, parts, gatherer, knowledge)
             else:
                 gatherer.spawn(first_wave(run, parts, request, gatherer))
             stop_reason = None
@@ -41,19 +41,19 @@ async def research(request: Request, config: DeepResearchConfig, parts: Parts) -
                             yield _progress(run, gatherer, knowledge, note)
                     if request.save:
                         await request.save(
-                            await to_thread(checkpoints.take(run, parts, gatherer, knowledge).model_dump_json)
+                            await compute(checkpoints.take(run, parts, gatherer, knowledge).model_dump_json)
                         )
-                outlook = await to_thread(assess, run, knowledge, gatherer.unread)
+                outlook = await compute(assess, run, knowledge, gatherer.unread)
                 run.open_topics = len(outlook.gaps)
                 yield _progress(run, gatherer, knowledge, f"Wave {run.wave} done: {run.novelty[-1]:.0%} new")
                 stop_reason = next_wave(run, outlook, knowledge, gatherer)
 
-        await to_thread(knowledge.update, gatherer.at_hand)  # stragglers have come in, or left their snippets
-        result = await to_thread(conclude, run, knowledge, gatherer.pages_read, stop_reason, request.earlier)
+        await compute(knowledge.update, gatherer.at_hand)  # stragglers have come in, or left their snippets
+        result = await compute(conclude, run, knowledge, gatherer.pages_read, stop_reason, request.earlier)
         span.set(status=result.status, stop_reason=stop_reason, waves=run.wave, facts=len(result.facts))
     yield DeepResearchCompletedEvent(
         sources_used=len(result.sources),
-        facts_extracted=len(result.facts),
+        facts_extracted=result.metrics.facts_extracted,
         waves_executed=run.wave,
         duration_ms=result.metrics.duration_ms,
         contradictions_found=len(result.contradictions),
@@ -67,14 +67,14 @@ async def _wave(
     with traced("wave", parent, number=run.wave) as run.span:
         async for note in gatherer.arrivals():
             yield note
-        await to_thread(knowledge.update, gatherer.at_hand)
+        await compute(knowledge.update, gatherer.at_hand)
         # A slow page is worth more waiting only if it is promising and the answer has not come from elsewhere.
         if gatherer.awaits_key_page and not is_settled(run.plan, knowledge, knowledge.graph.findings):
             async for note in gatherer.arrivals(patient=True):
                 yield note
-            await to_thread(knowledge.update, gatherer.at_hand)
+            await compute(knowledge.update, gatherer.at_hand)
         if parts.compressor and run.seconds_left > 0:
-            await compress(run, parts.compressor, knowledge)
+            await compress(run, parts.compressor, parts.planner, knowledge)
         run.novelty.append(novelty(run, knowledge))
 
 

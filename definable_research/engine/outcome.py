@@ -75,7 +75,8 @@ class Packer:
         """Work out gaps, status and citation numbers for the chosen findings, and return their leading sources."""
         self.gaps = list(find_gaps(self._run.plan, self._knowledge, self.findings).values())
         whole = not self.gaps and not self._cut_short
-        self.status = "no_evidence" if not self.findings else "complete" if whole else "partial"
+        found = self._knowledge.graph.findings
+        self.status = "no_evidence" if not found else "complete" if whole and self.findings else "partial"
         topics = self._run.plan.topics
         by_merit = sorted(self.findings, key=lambda f: (topics.index(f.topic) * self._run.plan.broad, -f.value))
         leading = list(dict.fromkeys(finding.source for finding in by_merit))
@@ -158,7 +159,7 @@ def _fact(finding: Finding, content: str) -> Fact:
 
 def _independent_sources(finding: Finding) -> int:
     """A source is a copy of another if it has the same long sentence word for word, or much of the same text."""
-    originals: list[tuple[list[str], set[str]]] = []
+    originals: list[tuple[tuple[str, ...], set[str]]] = []
     for sentence in {sentence.source: sentence for sentence in finding.sentences}.values() if finding.echoes else ():
         text = {other.quote for other in sentence.source.sentences}
         if not any(

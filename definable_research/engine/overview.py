@@ -26,6 +26,7 @@ WEIGHTS = {
     "not_prose": -1.5,
 }
 KEY_TERMS = 12
+NEARBY_FROM = 0.5  # of the topic, in a sentence's paragraph and headings
 # A sentence about the text itself tells nothing of its subject.
 _SIGNPOST = re.compile(
     r"\b[A-Z]\w+ (?:[A-Z]|\d+)(?:\.\d+)+\b(?: (?:shows|lists|gives|describes)|\W*$)"
@@ -44,12 +45,14 @@ def overview_signals(topic: Probe, sources: Iterable[Source]) -> dict[Sentence, 
 
 def _page_signals(topic: Probe, source: Source) -> dict[Sentence, Signals]:
     sentences = source.sentences
+    if topic.share_in(source.terms) < NEARBY_FROM:
+        return {}
     # What the page dwells on, beyond the topic's own words.
     dwelt_on = Counter({term: count * source.language.weight(term) for term, count in source.frequency.most_common(80)})
     key_terms = {term for term, _ in dwelt_on.most_common(KEY_TERMS)} - topic.terms
     in_paragraph: dict[int, set[str]] = {}
     for sentence in sentences:
-        in_paragraph.setdefault(id(sentence.block), set()).update(topic.terms & sentence.terms)
+        in_paragraph.setdefault(id(sentence.block), set()).update(topic.terms.intersection(sentence.stems))
     rarest = min((source.frequency[term] for term in topic.terms - source.heading_terms), default=len(sentences))
     page = {
         "topic_share_of_page": math.sqrt(rarest / (len(sentences) or 1)),
@@ -67,15 +70,15 @@ def _page_signals(topic: Probe, source: Source) -> dict[Sentence, Signals]:
         previous = block
         headings = source.heading_terms | source.section_terms[block.section]
         nearby = topic.share_in(headings | in_paragraph[id(block)])
-        if nearby < 0.5:
+        if nearby < NEARBY_FROM:
             continue
         is_prose = block.kind in ("text", "item") and not sentence.is_fragment
         signals[sentence] = page | {
-            "topic_in_setting": (topic.share_in(sentence.setting) + nearby) / 2,
+            "topic_in_setting": (topic.share_in(headings.union(sentence.stems)) + nearby) / 2,
             "topic_in_headings": topic.share_in(headings) ** 2,
-            "topic_in_sentence": topic.share_in(sentence.terms),
+            "topic_in_sentence": topic.share_in(sentence.stems),
             "topic_in_paragraph": topic.share_in(in_paragraph[id(block)]),
-            "key_terms": min(len(key_terms & sentence.terms), 3) / 3,
+            "key_terms": min(len(key_terms.intersection(sentence.stems)), 3) / 3,
             "substance": math.log(min(len(sentence.stems), 22) / 22) * (1 + (len(sentence.stems) < 6)),
             "paragraphs_into_section": math.log1p(paragraphs),
             "sentences_into_paragraph": math.log1p(into_paragraph),

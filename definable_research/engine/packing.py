@@ -1,9 +1,10 @@
 """The most evidence that fits in a budget."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from definable_research.engine.graph import Finding, KnowledgeGraph
 from definable_research.engine.plans import Plan, Topic
@@ -18,8 +19,9 @@ class Taste:
     """How fast a topic or source loses its appeal with each fact taken from it."""
 
 
-ANSWER = Taste(min_value=0.001, fatigue=0.04)
+ANSWER = Taste(min_value=0.0003, fatigue=0.04)
 OVERVIEW = Taste(min_value=0.04, fatigue=0.25)
+FIRST_FACT_SHARE = 0.2
 TOPIC_SHARE = 0.05  # what a topic's first fact is worth at least
 
 
@@ -39,6 +41,9 @@ def choose(
     basket = _Basket(graph, cost, header_cost, taste.fatigue)
     candidates = [finding for finding in graph.findings if finding.value >= taste.min_value]
     place = {finding: index for index, finding in enumerate(candidates)}
+    by_source: dict[Source, list[Finding]] = defaultdict(list)
+    for finding in candidates:
+        by_source[finding.source].append(finding)
     queue = [(-basket.worth(finding), place[finding]) for finding in candidates]
     heapq.heapify(queue)
     while queue:
@@ -46,13 +51,15 @@ def choose(
         finding = candidates[index]
         if finding in basket.chosen or basket.spent + basket.price(finding) > budget:
             continue
+        if not basket.chosen and finding.value < FIRST_FACT_SHARE * candidates[0].value:
+            continue  # where the best facts are too long, a short irrelevant one is no substitute
         # Worth falls as the basket fills, so it is checked again only when a finding comes up.
         if queue and -(worth := basket.worth(finding)) > queue[0][0]:
             heapq.heappush(queue, (-worth, index))
             continue
         opened = basket.take(finding)
-        for other in candidates if opened else ():
-            if other.source in opened and other not in basket.chosen:  # its header is now paid for
+        for other in (other for source in opened for other in by_source[source]):
+            if other not in basket.chosen:  # its header is now paid for
                 heapq.heappush(queue, (-basket.worth(other), place[other]))
     return list(basket.chosen)
 
@@ -66,19 +73,20 @@ class _Basket:
         fatigue: float,
     ) -> None:
         self._fatigue = fatigue
-        self._graph, self._cost, self._header_cost = graph, cost, header_cost
+        self._graph, self._cost, self._header_cost = graph, cache(cost), cache(header_cost)
         self.chosen: dict[Finding, None] = {}
         self.spent = 0
         self._topics: Counter[Topic] = Counter()
         self._sources: Counter[Source] = Counter()
-        self._likeness: dict[Finding, tuple[int, float]] = {}
+        self._bundles: dict[Finding, list[Finding]] = {}
         self._first_of_topic = {finding.topic: finding for finding in reversed(graph.findings)}
 
     def _bundle(self, finding: Finding) -> list[Finding]:
         """The finding, and those that it would mislead or puzzle without."""
-        before = filter(None, map(self._graph.finding_of.get, finding.lead.leans_on()))
-        bundle = [finding, *list(finding.rivals)[:2], *before]
-        return [member for member in dict.fromkeys(bundle) if member not in self.chosen]
+        if finding not in self._bundles:
+            before = filter(None, map(self._graph.finding_of.get, finding.lead.leans_on()))
+            self._bundles[finding] = list(dict.fromkeys([finding, *list(finding.rivals)[:3], *before]))
+        return [member for member in self._bundles[finding] if member not in self.chosen]
 
     def price(self, finding: Finding) -> int:
         bundle = self._bundle(finding)
@@ -92,15 +100,14 @@ class _Basket:
         value *= (1 - self._repeats(finding)) ** 2
         value /= (1 + self._fatigue * self._topics[finding.topic]) ** 2
         value /= 1 + self._fatigue * self._sources[finding.source]
-        return value / (self.price(finding) + 10)
+        # Chances are rough, so their differences are softened before cost has its say.
+        return float(value**0.7 / (self.price(finding) + 10))
 
     def _repeats(self, finding: Finding) -> float:
         """How much of it some chosen finding already says, beyond what any two on one subject share."""
-        checked, most = self._likeness.get(finding, (0, 0.0))
         terms = finding.lead.terms
-        for other in list(self.chosen)[checked : checked + 200]:
-            most = max(most, len(terms & other.lead.terms) / len(terms))
-        self._likeness[finding] = len(self.chosen), most
+        shared = (len(terms & other.lead.terms) for other in finding.alike if other in self.chosen)
+        most = max(shared, default=0) / len(terms)
         return max(most - 0.5, 0) * 1.7
 
     def take(self, finding: Finding) -> set[Source]:

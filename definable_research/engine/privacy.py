@@ -17,7 +17,7 @@ def may_see_private(corpus: Corpus, corpora: Sequence[Corpus], config: DeepResea
 def withheld_terms(request: Request, language: Language) -> frozenset[str]:
     """What earlier turns quoted from private sources and the user has not said. A model that saw it may repeat it."""
     private = {source.url: source for result in request.earlier for source in result.sources if source.private}
-    shown = [f"{source.url} {source.title} {source.collection}" for source in private.values()]
+    shown = [f"{source.url} {source.title} {source.collection} {source.published or ''}" for source in private.values()]
     for fact in (fact for result in request.earlier for fact in result.facts):
         shown += [f"{fact.content} {e.section} {e.location}" for e in fact.evidence if e.url in private]
     said = [message.content for message in request.history if message.role == "user"]

@@ -8,6 +8,9 @@ from itertools import pairwise
 from definable_research.core.language import Language, words
 
 NAME_WEIGHT = 0.4
+MAIN_WORD = 0.2  # the weight above which a word carries a question rather than frames it
+ROOT_LETTERS = 5  # enough for "directed" to meet "director"
+QUESTION_MARKS = ("?", "？", "؟")
 YEAR = re.compile(r"(?<![\d.,])(?:1\d|20)\d\d(?![\d%]|[.,]\d)")
 _QUOTED = re.compile(r'["“«„「『《]([^"“”«»„「」『』《》]{2,60})["”“»」』》]|([\u30a1-\u30fc]{3,})')
 _TOKEN = re.compile(r"(?:\w\.)+(?!\w)|\w+(?:[-'’.&]\w+)*[+#]*|\S")
@@ -22,15 +25,15 @@ class Probe:
     def __init__(self, text: str, language: Language) -> None:
         self.text = text
         every = words(text)
-        # An everyday word says more where it is part of a name.
-        capitalised = set(words(" ".join(word for word in text.split()[1:] if word.istitle())))
-        spelled = [word for word in every if language.weight(word)] or every
+        capitalised, short_names = _capitals(text, language)
+        spelled = [word for word in every if language.weight(word) or word in short_names] or every
         self.spellings = {language.stem(word): word for word in spelled}
         self.weights = {
-            stem: max(language.weight(word), NAME_WEIGHT if word in capitalised else 0.05)
+            stem: max(language.weight(word), NAME_WEIGHT if word in capitalised or word in short_names else 0.05)
             for stem, word in self.spellings.items()
         }
         self.terms = frozenset(self.weights)
+        self.main_terms = [term for term, weight in self.weights.items() if weight > MAIN_WORD]
         self.total = sum(self.weights.values()) or 1.0
         stems = list(map(language.stem, every))
         self.pairs = frozenset(pair for pair in pairwise(stems) if not self.terms.isdisjoint(pair))
@@ -41,6 +44,15 @@ class Probe:
     def share_in(self, terms: Container[str]) -> float:
         """How much of this text's weight the terms hold, from 0 to 1."""
         return sum([weight for term, weight in self.weights.items() if term in terms]) / self.total
+
+    @property
+    def main_words(self) -> list[str]:
+        return [self.spellings[term] for term in self.main_terms]
+
+    def words_in(self, terms: Container[str]) -> float:
+        """The share of its main words that the terms hold, each counting alike."""
+        main = self.main_terms or list(self.weights)
+        return sum(term in terms for term in main) / (len(main) or 1)
 
     @cached_property
     def names(self) -> list[str]:
@@ -53,6 +65,22 @@ class Probe:
             return 0.0
         whole = any(name in title.phrase for name in self.names)
         return 1.0 if whole else 0.5
+
+
+def _capitals(text: str, language: Language) -> tuple[set[str], set[str]]:
+    """The words with a capital, which say more than usual, and those that say something only so: "US" and "Go"."""
+    tokens = text.split()
+    short = [
+        token
+        for at, (before, token, after) in enumerate(zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False))
+        if token[0].isupper() and len(token) > 1 and not before[:1].isupper() and not after[:1].isupper()
+        if token.isupper() or (at and not before.endswith((".", "?", "!", ":"))) or _is_keywords(tokens, language)
+    ]
+    return set(words(" ".join(filter(str.istitle, tokens[1:])))), set(words(" ".join(short)))
+
+
+def _is_keywords(tokens: list[str], language: Language) -> bool:
+    return len(tokens) <= 4 and len(tokens[0]) == 2 and all(map(language.weight, words(" ".join(tokens[1:]))))
 
 
 def subject_of(title: str) -> str:
@@ -77,7 +105,8 @@ def _capitalised_runs(text: str, language: Language) -> Iterator[str]:
         token = match[0]
         # The first word has a capital anyway, so it must earn its place.
         ordinary = position == 0 and token.istitle() and token.lower() in language.stopwords
-        if not ordinary and (token[0].isupper() or token[1:2].isupper()):
+        is_model_number = start is not None and end == match.start() - 1 and re.fullmatch(r"\d{1,2}(?:\.\d+)*", token)
+        if is_model_number or (not ordinary and (token[0].isupper() or token[1:2].isupper())):
             start, end = match.start() if start is None else start, match.end()
         elif start is not None and not _PARTICLE.fullmatch(token):
             name = _POSSESSIVE.sub("", text[start:end])

@@ -17,9 +17,12 @@ from definable_research.core.results import Failure, ResearchResult
 from definable_research.core.text import one_line, shorten
 from definable_research.core.tracing import Span
 from definable_research.core.usage import Usage
-from definable_research.engine.plans import Plan, Topic, plan_locally, standalone
+from definable_research.engine.follow_ups import standalone
+from definable_research.engine.plans import Plan, Topic, plan_locally
 from definable_research.engine.queries import redact, to_query
 from definable_research.engine.spending import Meter
+
+EMPTY_CONTEXT = '<research_context status="no_evidence">\nResearch found no usable evidence.\n</research_context>'
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,12 @@ class Request:
     save: Callable[[str], Awaitable[object]] | None = None
     resume: str | None = None
 
+    def __post_init__(self) -> None:
+        for name, kind in (("history", Message), ("earlier", ResearchResult), ("sub_questions", str)):
+            items = getattr(self, name)
+            if isinstance(items, str) or not isinstance(items, Sequence) or not all(isinstance(i, kind) for i in items):
+                raise ConfigurationError(f"{name} must be a list of {kind.__name__}.")
+
 
 @dataclass
 class Run:
@@ -68,6 +77,8 @@ class Run:
     language: Language
     plan: Plan
     meter: Meter
+    asked_as: str
+    """The question before any model reworded it."""
     started: float = field(default_factory=time.monotonic)
     wave: int = 1
     span: Span | None = None
@@ -78,7 +89,9 @@ class Run:
 
     @property
     def seconds_left(self) -> float:
-        return self.started + self.config.limits.timeout - time.monotonic()
+        """For searching and reading. A little is kept back for packing."""
+        timeout = self.config.limits.timeout
+        return self.started + timeout - min(timeout / 20, 2) - time.monotonic()
 
     def fail(self, stage: Literal["search", "read", "model"], target: str, reason: str | Exception) -> None:
         said = shorten(redact(one_line(str(reason) or type(reason).__name__)), 500)
@@ -89,13 +102,18 @@ def begin(request: Request, config: DeepResearchConfig, parts: Parts) -> Run:
     """A run with a plan made by code, which a model may then replace."""
     asked_before = [message.content for message in request.history if message.role == "user"][-10:]
     language = detect(" ".join([request.question, *asked_before[-1:]]))
-    plan = plan_locally(standalone(request.question, asked_before, language), language)
+    # A model that calls the research tool has seen the conversation, and writes a question that stands alone.
+    meant = request.question if request.written_by_model else standalone(request.question, asked_before, language)
+    plan = plan_locally(meant, language)
     if own := [query for text in request.sub_questions if (query := to_query(text, language))]:
-        plan.topics = [Topic(query, [query]) for query in dict.fromkeys(own)]
-        plan.broad = own != [plan.question]
+        plan.topics = [Topic(query, query) for query in dict.fromkeys(own)]
+        # Added to earlier results they are further questions. Otherwise they may be the steps of a chain.
+        plan.broad = bool(request.earlier) or (len(own) > 1 and not plan.is_chain)
+    if config.token_counter and config.token_counter(EMPTY_CONTEXT) > config.max_context_tokens:
+        raise ConfigurationError("max_context_tokens is too small, by token_counter, even for an empty context.")
     if config.max_cost is not None:
         _require_prices(config, parts)
-    return Run(config, language, plan, Meter(config))
+    return Run(config, language, plan, Meter(config), plan.question)
 
 
 def _require_prices(config: DeepResearchConfig, parts: Parts) -> None:

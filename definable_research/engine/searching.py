@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 
 from definable_research.core.errors import ConfigurationError
 from definable_research.core.pages import Hits, SearchResult
 from definable_research.core.protocols import SearchProvider
+from definable_research.core.text import one_line
 from definable_research.core.tracing import traced
 from definable_research.engine.privacy import may_see_private
 from definable_research.engine.probes import Probe
@@ -59,7 +61,7 @@ class Searcher:
                 self._reported.add(reason)
                 run.fail("search", query, reason)
         self.answered_waves.add(run.wave)
-        return found[:MAX_HITS]
+        return list(map(_cleaned, found[:MAX_HITS]))
 
     async def _ask(self, corpus: Corpus, query: str, price: float | None) -> list[SearchResult]:
         try:
@@ -97,3 +99,8 @@ class Searcher:
             if ready.cancel():
                 holder.cancel()
         await asyncio.gather(*(holder for _, holder in self._sessions.values()), return_exceptions=True)
+
+
+def _cleaned(hit: SearchResult) -> SearchResult:
+    content = hit.content and hit.content.encode(errors="ignore").decode()
+    return replace(hit, title=one_line(hit.title or ""), snippet=one_line(hit.snippet or ""), content=content)

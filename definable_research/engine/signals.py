@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from heapq import nlargest
 from itertools import pairwise
 
-from definable_research.engine.probes import Probe
+from definable_research.engine.phrasing import wants_number
+from definable_research.engine.probes import YEAR, Probe
 from definable_research.engine.sources import Sentence, Source
 
 Signals = dict[str, float]
@@ -20,8 +21,13 @@ def _rarity(count: int, total: int) -> float:
     return math.log((total + 2) / (count + 0.5)) / math.log((total + 2) / 1.5)
 
 
-def _held(weights: Mapping[str, float], terms: frozenset[str]) -> float:
-    return sum([weights[term] for term in terms.intersection(weights)])
+def _held(weights: Mapping[str, float], terms: Collection[str]) -> float:
+    return sum([weight for term, weight in weights.items() if term in terms])
+
+
+def _held_by_each(weights: Mapping[str, float], source: Source) -> list[float]:
+    wanted = frozenset(weights)
+    return [math.fsum(map(weights.__getitem__, wanted.intersection(s.stems))) for s in source.sentences]
 
 
 def _scaled(weights: Mapping[str, float], total: float) -> dict[str, float]:
@@ -62,11 +68,16 @@ class _PageMatch:
         self.telling = _scaled(self._telling(question.weights), question.total)
         self.hints = self._telling(hints)
         self.shares = _scaled(question.weights, question.total)
-        self.matches = [_held(self.telling, sentence.terms) for sentence in source.sentences]
+        self.roots = {term[:4]: share for term, share in self.shares.items() if len(term) > 3 and not term.isdigit()}
+        self.matches, self.hinted = _held_by_each(self.telling, source), _held_by_each(self.hints, source)
+        self.sections = {
+            name: _held(self.shares, terms - source.heading_terms) for name, terms in source.section_terms.items()
+        }
         self.best_match = max(self.matches, default=0) or 1.0
         self.named = source.subject.share_in(question.terms) ** 2
         self.queried = max((source.subject.share_in(query.terms) ** 2 for query in queries), default=0)
         self.spelled = max(probe.spells(source.subject) for probe in (question, *queries)) ** 2
+        self.wants_number = wants_number(question.text)
         self.periods = _periods(source) if question.years else []
 
     def _telling(self, weights: Mapping[str, float]) -> dict[str, float]:
@@ -85,7 +96,6 @@ class _PageMatch:
         ranks = source.ranks
         page = {
             "title_in_question": self.named,
-            "title_in_query": self.queried,
             "title_spelled_out": self.spelled,
             "whole_title_in_question": Probe(source.title, source.language).share_in(question.terms) ** 2,
             "question_in_title": question.share_in(source.heading_terms),
@@ -96,7 +106,6 @@ class _PageMatch:
             "rank_for_queries": math.log1p(sum(1 / (1 + ranks[q.text]) for q in self.queries if q.text in ranks)),
             "best_rank": 1 / (1 + min(ranks.values(), default=2)),
             "hop_promise": math.sqrt(min(source.promise, 1)) if source.wave > 1 else 0,
-            "later_wave": float(source.wave > 1),
             "page_length": math.log(min(len(source.sentences), 300) + 1),
         }
         return {sentence: page | self._own(sentence) | self._dated(sentence) for sentence in candidates}
@@ -107,39 +116,43 @@ class _PageMatch:
     def _promise(self, sentence: Sentence) -> float:
         """A cheap estimate that spares most of a long page the full treatment."""
         at = sentence.position
-        section = _held(self.shares, self.source.section_terms[sentence.block.section] - self.source.heading_terms)
+        section = self.sections[sentence.block.section]
         nearby = max(self._around(at - 1), self._around(at + 1))
         dated = self.periods and min(self.question.years) <= self.periods[at] <= max(self.question.years)
-        hinted = _held(self.hints, sentence.terms) if self.hints else 0
+        hinted = self.hinted[at]
         return self.matches[at] + 0.4 * nearby + 0.5 * section + 0.2 * hinted + 0.15 * bool(dated) + 0.5 / (at + 1)
 
     def _own(self, sentence: Sentence) -> Signals:
         question, at, terms = self.question, sentence.position, sentence.terms
         opening = float(at == 0)
         return {
-            "question_in_sentence": _held(self.shares, terms),
+            "whole_question": question.words_in(terms) ** 4,
+            "restates_title": _held(self.shares, terms & self.source.heading_terms),
             "question_in_setting": _held(self.shares, sentence.setting),
             "telling_terms": math.sqrt(self.matches[at]),
             "best_on_page": self.matches[at] / self.best_match,
             "rare_terms": _held(self.rare, terms),
             "phrases": math.log1p(len(question.pairs.intersection(pairwise(sentence.stems)))),
+            "word_roots": _held(self.roots, frozenset(term[:4] for term in terms - question.terms)),
             "match_before": math.sqrt(self._around(at - 1)),
             "match_after": math.sqrt(self._around(at + 1)),
             "query_in_setting": max((query.share_in(sentence.setting) ** 2 for query in self.queries), default=0),
-            "hints": math.sqrt(_held(self.hints, terms)),
+            "hints": math.sqrt(self.hinted[at]),
             "subject_in_sentence": self.source.subject.share_in(terms),
             "opening": opening,
             "opening_of_named_page": opening * self.spelled,
             "opening_of_hop": opening * math.sqrt(min(self.source.promise, 1)) * (self.source.wave > 1),
-            "on_short_page": self.matches[at] * (len(self.source.sentences) < 12),
             "opening_of_queried_page": opening * self.queried,
             "depth_in_page": math.log(min(at, 100) + 1),
             "length": math.log(min(len(sentence.stems), 40)),
             "fragment": float(sentence.is_fragment and sentence.block.kind != "row"),
             "new_names": math.log1p(min(sum(not name <= question.terms for name in sentence.names), 4)),
-            "has_year": float(bool(sentence.years)),
+            "number_for_number": float(self.wants_number and any(map(str.isdigit, terms - question.terms))),
             "asks": float(sentence.quote.endswith("?")),
         }
+
+    def _next_period(self, position: int) -> int:
+        return next((year for year in self.periods[position : position + 12] if year != self.periods[position]), 0)
 
     def _dated(self, sentence: Sentence) -> Signals:
         if not (asked := self.question.years):
@@ -151,6 +164,9 @@ class _PageMatch:
             "within_period": float(any(first <= year <= last for year in years)),
             "spans_period": float(bool(years) and min(years) <= first and last <= max(years)),
             "near_period": 1 / (1 + abs(period - first)),
+            "ends_period": float(last in years and last != first),
+            "period_starts_nearby": float(first in self.periods[max(sentence.position - 2, 0) : sentence.position + 3]),
+            "brackets_period": float(period <= first < self._next_period(sentence.position) and bool(period)),
             "follows_period": float(not years and first <= period <= last),
         }
 
@@ -159,7 +175,7 @@ def _periods(source: Source) -> list[int]:
     """For each sentence, the year that the page was last talking about."""
     periods, year = [], 0
     for sentence in source.sentences:
-        year = sentence.years[0] if sentence.years else year
+        year = int(found[0]) if (found := YEAR.search(sentence.quote)) else year
         periods.append(year)
     return periods
 
@@ -168,7 +184,7 @@ def link_signals(question: Probe, shares: Mapping[Sentence, float]) -> dict[Sent
     """How each sentence connects to the best ones. The last link of a chain may share no word with the question."""
     # A question may start several chains, so no one page supplies all the anchors.
     taken: Counter[Source] = Counter()
-    anchors = []
+    anchors: list[Sentence] = []
     for sentence in shares:
         taken[sentence.source] += 1
         if len(anchors) < ANCHORS and taken[sentence.source] <= ANCHORS_PER_SOURCE:
@@ -199,8 +215,15 @@ def link_signals(question: Probe, shares: Mapping[Sentence, float]) -> dict[Sent
         for name in _new_names(anchor, question):
             naming.setdefault(name, []).append(anchor)
 
+    # A word of a name in the best sentences is likely the answer, and a fuller form of the name says more.
+    candidates: Counter[str] = Counter()
+    for anchor in anchors:
+        candidates.update(dict.fromkeys(_name_terms(anchor, question), strength[anchor] ** 2))
+
     def signals(sentence: Sentence) -> Signals:
         source = sentence.source
+        own = strength.get(sentence, 0) ** 2
+        support = [candidates[term] - own for term in _name_terms(sentence, question)]
         pointed = pointed_at.get(source, 0)
         fills = _held(unanswered, sentence.setting)
         targets = [(mention(sentence, other), other) for other in unnamed if other is not source]
@@ -216,11 +239,10 @@ def link_signals(question: Probe, shares: Mapping[Sentence, float]) -> dict[Sent
             "opening_pointed_at": pointed * (sentence.position == 0),
             "fills_gap": fills,
             "linked_and_fills_gap": max(pointed, shared) * fills,
-            "points_on": strongest[source] * max((level for level, _ in targets), default=0),
             "points_to_gap": max((level * answers[other] for level, other in targets), default=0),
             "points_to_strong_page": max((level * strongest[other] for level, other in targets), default=0),
             "shares_name": shared,
-            "echoed": math.log1p(len(sharers)),
+            "names_candidate": math.sqrt(max([0, *support])),
             "strong_page": strongest[source],
             "outdone_page": outdone[source],
             "title_fills_gap": _held(unanswered, source.subject.terms),
@@ -232,7 +254,17 @@ def link_signals(question: Probe, shares: Mapping[Sentence, float]) -> dict[Sent
 
 
 def _new_names(sentence: Sentence, question: Probe) -> Iterable[frozenset[str]]:
-    return (name for name in sentence.names if question.terms.isdisjoint(name))
+    return (name for name in sentence.names if question.terms.isdisjoint(name) and _is_distinctive(name, sentence))
+
+
+def _name_terms(sentence: Sentence, question: Probe) -> set[str]:
+    terms = {term for name in _new_names(sentence, question) for term in name if len(term) > 3}
+    return terms - sentence.source.subject.terms
+
+
+def _is_distinctive(name: frozenset[str], sentence: Sentence) -> bool:
+    """Not a month, or a heading word with a capital."""
+    return len(name) > 1 or sentence.source.language.weight(sentence.names[name].lower()) > 0.5
 
 
 def mention(sentence: Sentence, source: Source) -> float:

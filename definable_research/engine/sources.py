@@ -18,11 +18,13 @@ MAX_QUOTE_CHARS = 700
 MAX_TITLE_CHARS = 160
 _LEANS_BACK = re.compile(
     r"Th(?:is|at) (?:is|was|means|makes|allows|prevents|can|will|has)\b|(?:These|Those|Such) "
-    r"|(?:However|Instead|Otherwise|Thus|Therefore|Hence|Also|Conversely|In (?:this|that) case|In other words|For example),"
+    r"|(?:However|Instead|Otherwise|Thus|Therefore|Hence|Also|Conversely|For example|In other words|In th.. case),"
 )
 _FULL_STOPS = tuple('.!。！।"”’)»]')
 # A page's own footnote marks would pass for our citations. An index, as in `rows[3] = 1`, is not one.
-_FOOTNOTE = re.compile(r"(?:(?<![\w\]])|(?=(?:\[\d+\])+(?:[.,;]|$))) ?(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*\])+(?![\w(])")
+_FOOTNOTE = re.compile(
+    r"(?:(?<![\w\]])|(?=(?:\[\d+\])+(?:[.,;]|$| [^\W\d]{2}))) ?(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*\])+(?![\w(])"
+)
 
 
 @dataclass(eq=False)
@@ -31,8 +33,12 @@ class Sentence:
     block: Block = field(repr=False)
     position: int
     quote: str
-    stems: list[str] = field(repr=False)
-    terms: frozenset[str] = field(repr=False)
+    stems: tuple[str, ...] = field(repr=False)
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        """Most sentences are never candidates, so code that visits them all uses `stems` and spares the memory."""
+        return frozenset(self.stems)
 
     @cached_property
     def text(self) -> str:
@@ -96,9 +102,9 @@ class Source:
         self.sentences: list[Sentence] = []
         for block, quote in self._quotes():
             stems = language.terms(block.labelled if block.labelled and quote == block.text else quote)
-            if len(stems) > 1 or (stems and block.kind != "text"):
-                self.sentences.append(Sentence(self, block, len(self.sentences), quote, stems, frozenset(stems)))
-        self.frequency = Counter(chain.from_iterable(sentence.terms for sentence in self.sentences))
+            if len(stems) > 1 or (stems and quote == block.text and block.kind != "text"):
+                self.sentences.append(Sentence(self, block, len(self.sentences), quote, tuple(stems)))
+        self.frequency = Counter(chain.from_iterable(set(sentence.stems) for sentence in self.sentences))
         self.terms = self.heading_terms.union(self.frequency, *self.section_terms.values())
         self.length = sum(len(block.labelled or block.text) for block in page.blocks)
 

@@ -20,6 +20,7 @@ class Meter:
         self.search_cost: float | None = 0.0
         self.stages: list[StageUsage] = []
         self.exhausted = False
+        self.is_limited = config.max_cost is not None or config.max_model_tokens is not None
 
     @contextmanager
     def reserve(self, cost: float | None, tokens: int = 0) -> Iterator[None]:

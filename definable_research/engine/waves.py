@@ -11,6 +11,7 @@ from definable_research.engine.coverage import find_gaps
 from definable_research.engine.gathering import Gatherer, Lead
 from definable_research.engine.hops import FollowUp, hop_signals
 from definable_research.engine.knowledge import Knowledge
+from definable_research.engine.phrasing import wants_number
 from definable_research.engine.planning import plan_with_model
 from definable_research.engine.plans import Topic
 from definable_research.engine.probes import Probe, names, subject_of
@@ -25,6 +26,7 @@ SNIPPET_PATIENCE = 2.0  # seconds that the planner waits for the first search
 GOOD_ENOUGH = 0.004
 MIN_HOP_CHANCE = 0.015
 MAX_HOPS = 5
+MAX_GAP_SCALE = 30
 
 
 def _allowance(run: Run, gatherer: Gatherer) -> int:
@@ -36,7 +38,6 @@ def _allowance(run: Run, gatherer: Gatherer) -> int:
 
 async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gatherer) -> None:
     plan, pages = run.plan, _allowance(run, gatherer)
-    held_back = gatherer.pages_left - pages
     for corpus in parts.corpora:
         for hit in corpus.pinned:
             gatherer.pin(hit, corpus)
@@ -56,21 +57,23 @@ async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gathere
         if (
             is_short(request.question)
             and (request.written_by_model or not history)
-            and (first := search(plan.question, pages // 3))
+            and (first := search(plan.question, pages // 2))
         ):
             done, _ = await asyncio.wait(first, timeout=SNIPPET_PATIENCE)
             hits = [hit for task in done for hit in task.result()]
         local_topics = plan.topics
 
         def on_topic(topic: Topic) -> None:
-            search(topic.queries[0], math.ceil(pages / 4) if gatherer.pages_left > held_back else 1)
+            search(topic.query, round(pages / 4))
 
         await plan_with_model(run, parts.planner, request.question, history, hits, on_topic)
         if plan.topics is not local_topics:
             return
-    queries = [query for topic in plan.topics for query in topic.queries if query != plan.question]
-    if plan.broad:
-        for query in queries:
+    queries = [topic.query for topic in plan.topics if topic.query != plan.question]
+    if plan.broad or request.sub_questions:
+        if len(queries) == 2 and plan.overview and not request.sub_questions:  # some pages are about the pair
+            queries.append(plan.question)
+        for query in (queries := queries or [plan.question]):
             search(query, round(pages / len(queries)))
         return
     queries = (
@@ -79,7 +82,9 @@ async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gathere
             name for name in names(plan.question, run.language) if " " in name or Probe(name, run.language).total > 0.8
         ][:3]
     )
-    search(plan.question, max(pages - 2 - len(queries), pages // 2) if queries else pages - 2)
+    if _is_known(plan.question, run, request, gatherer):
+        return
+    search(plan.question, max(pages - len(queries), pages // 2))
     for query in queries:
         search(query, 1)
 
@@ -92,7 +97,8 @@ def _is_known(query: str, run: Run, request: Request, gatherer: Gatherer) -> boo
         if any(is_repeat(probe, Probe(question, run.language)) for question in answered):
             return True
     recalled = (sentence for source in gatherer.sources.values() if not source.wave for sentence in source.sentences)
-    return len(probe.terms) > 2 and any(probe.terms <= sentence.setting for sentence in recalled)
+    holding = (sentence for sentence in recalled if len(probe.terms) > 2 and probe.words_in(sentence.setting) == 1)
+    return any(not wants_number(query) or any(map(str.isdigit, sentence.terms - probe.terms)) for sentence in holding)
 
 
 def novelty(run: Run, knowledge: Knowledge) -> float:
@@ -119,11 +125,16 @@ def assess(run: Run, knowledge: Knowledge, unread: Iterable[Lead]) -> Outlook:
     plan, advice = run.plan, knowledge.advice
     gaps = list(find_gaps(plan, knowledge, knowledge.graph.findings))
     saw_private = any(sentence.source.private for sentence in advice.seen)
-    found = {FollowUp(query, topic, saw_private): 1.0 for topic, query in (advice.missing or {}).items()}
-    if not plan.broad and not plan.overview:
+    chance = 1.0 if advice.is_credible else 0.1
+    found = {FollowUp(query, topic, saw_private): chance for topic, query in advice.missing.items()}
+    question, best = knowledge.probe(plan.question), knowledge.graph.findings[:3]
+    if plan.is_chain and not any(question.words_in(finding.lead.setting) == 1 for finding in best):
         titles = {Probe(subject_of(lead.hit.title), run.language).terms for lead in unread}
-        chances = weigh(hop_signals(knowledge.probe(plan.question), knowledge, run.wave, titles), HOPS)
-        found |= [(hop, chance) for hop, chance in chances.items() if hop and chance >= MIN_HOP_CHANCE][:MAX_HOPS]
+        chances = weigh(hop_signals(question, knowledge, run.wave, titles), HOPS)
+        # While something is unanswered, the best names are followed however finished the rest looks.
+        scale = min(1 / (1 - chances.get(None, 0) + 1e-9), MAX_GAP_SCALE) if gaps else 1
+        hops = [(hop, chance * scale) for hop, chance in chances.items() if hop and chance * scale >= MIN_HOP_CHANCE]
+        found |= hops[:MAX_HOPS]
     return Outlook(gaps, found | {FollowUp(topic.question, topic): 0.3 for topic in gaps})
 
 

@@ -131,7 +131,7 @@ class Turn:
             elif len(self.results) >= MAX_TOOL_CALLS:
                 reply = "Nothing was researched: this turn's limit is reached. Answer now, and say what is missing."
             else:
-                async with aclosing(self._research(query)) as events:
+                async with aclosing(self._research(query, written_by_model=True)) as events:
                     async for event in events:
                         yield event
                 result = self.results[-1]
@@ -169,8 +169,9 @@ class Turn:
         self.usage += usage
         return wanted
 
-    async def _research(self, query: str) -> AsyncGenerator[ResearchEvent, None]:
-        run = self._engine.arun_stream(query, history=self._history, earlier=self.all_results)
+    async def _research(self, query: str, written_by_model: bool = False) -> AsyncGenerator[ResearchEvent, None]:
+        said = [*self._history, Message(role="user", content=self._question)] if written_by_model else self._history
+        run = self._engine.arun_stream(query, history=said, earlier=self.all_results, written_by_model=written_by_model)
         async with aclosing(run) as events:
             async for event in events:
                 if isinstance(event, DeepResearchCompletedEvent):

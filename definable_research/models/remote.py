@@ -25,7 +25,8 @@ Json = dict[str, Any]
 _ROOM = Option(
     "room",
     (1, 0.25, None),  # shares of the amounts below
-    r"^(?=.*max_\w*tokens)(?=.*(?:too large|range|exceed|maximum|less than|at most))|context.(?:length|window|size|limit)",
+    r"^(?=.*max_\w*tokens)(?=.*(?:too large|range|exceed|maximum|less than|at most))"
+    r"|context.(?:length|window|size|limit)",
 )
 _REASONING_TOKENS = 16_384
 _LOW_EFFORT_REASONING_TOKENS = 4_096
@@ -111,6 +112,7 @@ class RemoteModel(ABC):
     async def _read(self, request: ModelRequest, reading: Reading) -> AsyncGenerator[str, None]:
         client = await (await self._connections.get()).client(self._connect)
         room = _LOW_EFFORT_REASONING_TOKENS if request.low_effort else _REASONING_TOKENS
+        room = room if request.max_reasoning_tokens is None else request.max_reasoning_tokens
 
         async def send(forms: Forms) -> Any:
             cap = request.max_output_tokens + int(room * (forms["room"] or 0))

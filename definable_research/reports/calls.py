@@ -2,26 +2,23 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import contextmanager
 from typing import Literal
 
 from definable_research.core.chat import Message, ModelRequest
 from definable_research.core.config import DeepResearchConfig
-from definable_research.core.errors import ConfigurationError, CutShortError, ModelError
-from definable_research.core.prices import cost_of
+from definable_research.core.errors import ConfigurationError, ModelError
 from definable_research.core.protocols import Model
 from definable_research.core.results import Failure, ResearchResult
-from definable_research.core.text import count_tokens, one_line, shorten
-from definable_research.core.usage import Usage
+from definable_research.core.text import one_line, shorten
 from definable_research.engine.asking import ReplyT, parse_reply
+from definable_research.engine.metering import metered
 from definable_research.engine.spending import Meter
 from definable_research.reports.budget import Budget
 from definable_research.reports.options import ReportOptions, Researcher
 
 SHARE_OF_TIMEOUT = 1 / 2  # for a draft; no one call may use up the report's time
 SHORT_CALL_SHARE = 1 / 8
-_CHARS_PER_TOKEN = 8  # generous: it stops a model that ignores its output cap
-_TOKENIZER_MARGIN = 1.3  # other models' tokenizers count more than o200k does
 
 
 class Calls:
@@ -76,39 +73,10 @@ class Calls:
         self.meter.stages = stages
         return result
 
-    async def stream(self, task: str, request: ModelRequest, deadline: float) -> AsyncGenerator[str, None]:
-        if (model := self.model) is None:
+    def stream(self, task: str, request: ModelRequest, deadline: float) -> AsyncGenerator[str, None]:
+        if self.model is None:
             raise ModelError("there is no model")
-        if asyncio.get_running_loop().time() >= deadline:
-            raise TimeoutError
-        sent = await asyncio.to_thread(count_tokens, f"{[each.content for each in request.messages]}{request.schema}")
-        most = Usage(input_tokens=round(sent * _TOKENIZER_MARGIN), output_tokens=request.max_output_tokens)
-        price = None if self._budget.max_cost is None else await self._cost(model, most)
-        text, usage = "", Usage()
-        with self.meter.reserve(price, most.total_tokens):
-            try:
-                async with aclosing(model.stream(request)) as parts:
-                    while (part := await _next(parts, deadline)) is not None:
-                        if isinstance(part, Usage):
-                            usage = part
-                        elif isinstance(part, str):
-                            if len(text := text + part) > request.max_output_tokens * _CHARS_PER_TOKEN:
-                                raise CutShortError("the reply ran past its output cap")
-                            yield part
-            finally:
-                if text and not usage.total_tokens:  # a reply that broke off reports no usage, but is billed
-                    usage = Usage(input_tokens=sent, output_tokens=count_tokens(text))
-                self.meter.record_call(
-                    task, model.id, usage.model_copy(update={"calls": 1}), await self._cost(model, usage)
-                )
-
-    async def _cost(self, model: Model, usage: Usage) -> float | None:
-        return await asyncio.to_thread(cost_of, model.id, usage, self._options.prices)
-
-
-async def _next(parts: AsyncGenerator[object, None], deadline: float) -> object:
-    async with asyncio.timeout_at(deadline):  # it must not span a yield
-        return await anext(parts, None)
+        return metered(self.model, request, task, self.meter, self._options.prices, deadline)
 
 
 def _messages(instructions: str, material: str) -> list[Message]:

@@ -12,7 +12,7 @@ from definable_research.sourcing.wrapper import Wrapper
 
 
 class SharedSearch(Wrapper[SearchProvider]):
-    """Only a provider with an `identity` is cached: nothing tells one user's function from another's."""
+    """Only a provider with an `identity` is shared or cached: a user's function may answer each caller differently."""
 
     def __init__(self, provider: SearchProvider, cache: Cache | None = None) -> None:
         super().__init__(provider)
@@ -22,6 +22,8 @@ class SharedSearch(Wrapper[SearchProvider]):
         self._flights: Flights[Hits] = Flights()
 
     async def search(self, query: str, max_results: int = 10) -> Hits:
+        if not self._identity:
+            return await self._search(query, max_results)
         shared = await self._flights.join((query, max_results), partial(self._search, query, max_results))
         cost, shared.cost = shared.cost, 0.0  # the first to collect pays, since whoever began it may have left
         return Hits(shared, shared.failures, cost)

@@ -22,7 +22,6 @@ from tests.engine.world import (
 )
 
 
-@pytest.mark.xfail(strict=True, reason="hops with a chance of a few percent start a wave, though the answer is in hand")
 async def test_a_single_lookup_stops_after_one_wave():
     assert (await research(LOOKUP)).metrics.waves == 1
 
@@ -34,7 +33,6 @@ async def test_a_second_wave_follows_a_name_that_the_first_found():
     assert "by Ingrid Solheim" in result.context
 
 
-@pytest.mark.xfail(strict=True, reason="the second hop is never taken, though no fact says where anyone was born")
 async def test_a_chain_is_followed_for_three_waves_and_stays_whole():
     result = await research(CHAIN, TitleSearch(PAGES), max_context_tokens=300)
     assert result.metrics.waves == 3
@@ -70,7 +68,6 @@ async def test_an_aspect_with_no_page_is_a_named_gap():
     assert ">Otterstore encryption</gap>" in result.context
 
 
-@pytest.mark.xfail(strict=True, reason="queries that differ only in a stop word or a symbol count as repeats")
 @pytest.mark.parametrize("queries", [["US inflation", "UK inflation"], ["C++ memory model", "C# memory model"]])
 async def test_items_with_short_names_are_each_searched(queries):
     search = TitleSearch([])
@@ -86,7 +83,6 @@ async def test_the_best_of_unrelated_pages_is_no_evidence():
 @pytest.mark.parametrize(
     "question", ["Who insures Skarvik Wind Farm?", "How many seabirds does Skarvik Wind Farm kill each year?"]
 )
-@pytest.mark.xfail(strict=True, reason="a page that the question names is taken for a whole answer")
 async def test_pages_on_the_subject_that_lack_the_answer_are_not_complete(question):
     assert (await research(question)).status != "complete"
 
@@ -95,7 +91,6 @@ async def test_another_things_figure_does_not_complete_the_answer():
     assert (await research("How many turbines does Lindesund Wind Farm have?")).status != "complete"
 
 
-@pytest.mark.xfail(strict=True, reason="every sentence of a short relevant page clears the floor")
 async def test_irrelevant_text_does_not_fill_spare_budget():
     digest = (
         "The school choir sang at the harbour on Sunday.\n\nA new bakery has opened next to the library.\n\n"
@@ -107,7 +102,6 @@ async def test_irrelevant_text_does_not_fill_spare_budget():
     assert [word for word in ("choir", "bakery", "football", "Bin ", "pool", "cows") if word in result.context] == []
 
 
-@pytest.mark.xfail(strict=True, reason="when the best fact does not fit, any shorter one is taken")
 async def test_a_tiny_budget_is_not_filled_with_whatever_is_short_enough():
     context = (await research(LOOKUP, max_context_tokens=50)).context
     assert "62 turbines" in context or "<source" not in context
@@ -185,7 +179,6 @@ async def test_no_budget_shows_a_disputed_figure_as_settled(budget):
     assert ("410" in result.context) == ("290" in result.context)
 
 
-@pytest.mark.xfail(strict=True, reason="each pair of rivals is written out in full")
 async def test_a_many_sided_conflict_states_each_side_once():
     figures = (410, 290, 350, 520)
     result = await two_pages("How many jobs will Norvane cut?", "Norvane Energy", *map(LONG.format, figures))

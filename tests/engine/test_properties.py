@@ -58,7 +58,6 @@ def test_any_budget_holds(question, settings):
 
 
 @pytest.mark.parametrize("form", ["xml", "markdown"])
-@pytest.mark.xfail(strict=True, reason="the empty context is returned even when it is over the budget")
 async def test_a_budget_too_small_for_the_callers_counter_holds_or_is_refused(form):
     try:
         await research(LOOKUP, token_counter=len, max_context_tokens=50, context_format=form)
@@ -66,7 +65,6 @@ async def test_a_budget_too_small_for_the_callers_counter_holds_or_is_refused(fo
         assert "max_context_tokens" in str(error)
 
 
-@pytest.mark.xfail(strict=True, reason="an empty basket is reported as nothing found")
 async def test_evidence_that_does_not_fit_is_not_called_nothing_found():
     text = "The site that Norvane Energy built west of the island between 2019 and 2022 has 62 turbines in all."
     result = await research(LOOKUP, [page("atlas", FARM.title, text, "2024-03-05")], max_context_tokens=50)

@@ -35,12 +35,7 @@ SECRETS = {
 }
 
 
-LEAKS = pytest.mark.xfail(strict=True, reason="this shape of key is not recognised")
-LEAKING = ("google", "aws secret", "jwt", "prose", "address without user", "curl", "soft hyphen")
-CUT = pytest.mark.xfail(strict=True, reason="an ordinary term is taken for a key or a phone number")
-
-
-@pytest.mark.parametrize("kind", [pytest.param(kind, marks=[LEAKS] * (kind in LEAKING)) for kind in SECRETS])
+@pytest.mark.parametrize("kind", SECRETS)
 async def test_a_key_in_a_question_reaches_no_provider_event_or_result(kind):
     around, secret = SECRETS[kind]
     search, model = StaticSearch(PAGES), Mind("no", "no")
@@ -62,11 +57,11 @@ async def test_a_key_in_a_question_reaches_no_provider_event_or_result(kind):
         "Is TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 still safe?",
         "Does Rust support x86_64-unknown-linux-musl?",
         "How much memory does Qwen3-235B-A22B-Instruct-2507 need?",
-        pytest.param("Why does hf_hub_download hang?", marks=CUT),
-        pytest.param("What does sorted(names, key=len) return?", marks=CUT),
-        pytest.param("Who wrote ISBN 978-0-13-468599-1?", marks=CUT),
-        pytest.param("What was Norway's inflation in 2021 2022 2023?", marks=CUT),
-        pytest.param("What does AWSLambdaS3ExecutionRole allow?", marks=CUT),
+        "Why does hf_hub_download hang?",
+        "What does sorted(names, key=len) return?",
+        "Who wrote ISBN 978-0-13-468599-1?",
+        "What was Norway's inflation in 2021 2022 2023?",
+        "What does AWSLambdaS3ExecutionRole allow?",
     ],
 )
 async def test_an_ordinary_question_is_searched_whole(question):
@@ -99,11 +94,10 @@ async def test_a_pasted_message_leaves_only_as_short_queries_on_its_subject(mode
     ] == []
 
 
-@pytest.mark.xfail(strict=True, reason="a line break turns a short question into keywords, less its short words")
 async def test_a_question_with_a_second_line_keeps_its_names_and_versions():
     search = StaticSearch([])
     await research("Is Python 3.9 faster than Go?\nThanks!", search)
-    assert all(word in search.queries[0].lower().split() for word in ("python", "3.9", "go"))
+    assert all(word in search.queries[0].lower().replace("?", "").split() for word in ("python", "3.9", "go"))
 
 
 @pytest.mark.parametrize(

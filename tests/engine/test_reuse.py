@@ -40,7 +40,6 @@ async def second_turn(first, second, pages, **settings):
     return before, after, search.queries
 
 
-@pytest.mark.xfail(strict=True, reason="hops are searched although the answer is in hand")
 async def test_what_is_already_answered_is_not_searched_again():
     _, after, queries = await second_turn(LOOKUP, LOOKUP, PAGES)
     assert (after.status, "62 turbines" in after.context, queries) == ("complete", True, [])
@@ -62,7 +61,6 @@ async def test_a_follow_up_reads_a_known_page_again_for_what_was_not_quoted():
     assert ("April 2019" in after.context, after.sources[0].number) == (True, 1)
 
 
-@pytest.mark.xfail(strict=True, reason="who and when weigh nothing, so the question counts as answered")
 async def test_another_question_word_is_another_question():
     pages = [
         page("a", "Norvane Energy", "Norvane Energy was founded by Ingrid Solheim, an engineer from Hammerfest."),
@@ -94,10 +92,7 @@ async def test_a_plan_can_be_seen_edited_and_run():
     "model",
     [
         None,
-        pytest.param(
-            Mind("no", "no"),
-            marks=pytest.mark.xfail(strict=True, reason="a call that was made counts as a plan adopted"),
-        ),
+        Mind("no", "no"),
     ],
     ids=["no model", "useless model"],
 )
@@ -112,7 +107,6 @@ async def test_an_unedited_plan_finds_what_a_plain_run_finds():
     assert said(approved) == said(await researcher.arun(CHAIN))
 
 
-@pytest.mark.xfail(strict=True, reason="any plan of the caller is treated as a survey, which takes no hops")
 async def test_steps_of_ones_own_still_follow_a_chain():
     steps = ["Which company operates Skarvik Wind Farm?", "Who founded that company?"]
     question = "Who founded the company that operates Skarvik Wind Farm?"
@@ -153,14 +147,12 @@ async def test_an_unreadable_checkpoint_is_refused(spoil):
         await engine().arun(LOOKUP, resume=spoil(checkpoint))
 
 
-@pytest.mark.xfail(strict=True, reason="a checkpoint is not compared with the question")
 async def test_another_questions_checkpoint_is_refused():
     _, [(checkpoint, _), *_] = await checkpointed(LOOKUP, StaticSearch([FARM]))
     with pytest.raises(ConfigurationError, match="checkpoint"):
         await engine(MANUALS).arun(SURVEY, resume=checkpoint)
 
 
-@pytest.mark.xfail(strict=True, reason="hits are stored uncleaned, and a lone surrogate cannot be written as JSON")
 async def test_broken_text_in_a_hit_does_not_stop_a_checkpoint():
     result, saved = await checkpointed(LOOKUP, StaticSearch([page("a", "Skarvik Wind Farm \ud83d", FARM.content)]))
     assert (result.status, len(saved)) == ("complete", result.metrics.waves)

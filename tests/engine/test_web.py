@@ -128,10 +128,7 @@ async def test_a_row_carries_its_column_names(site):
     [
         "Skarvik Wind Farm has 62 turbines.[3] It opened in 2022.",
         "Skarvik Wind Farm has 62 turbines [3], all of one type.",
-        pytest.param(
-            "Skarvik Wind Farm has 62 turbines[3] and one substation.",
-            marks=pytest.mark.xfail(strict=True, reason="a marker after a word in mid-sentence is kept as an index"),
-        ),
+        "Skarvik Wind Farm has 62 turbines[3] and one substation.",
     ],
 )
 async def test_a_pages_own_markers_are_not_taken_for_citations(site, sentence):

@@ -188,7 +188,8 @@ def assert_promises(result, config, pages=()):
         assert evidence.url in urls.values()
         assert not pages or evidence.quote in texts[evidence.url]
 
-    assert (result.status == "no_evidence") == (not result.facts) == (not result.sources)
+    assert bool(result.facts) == bool(result.sources)
+    assert result.status != ("no_evidence" if result.facts else "complete")
     assert result.status != "complete" or not (result.gaps or result.stop_reason == "timeout")
 
     if config.context_format == "xml":

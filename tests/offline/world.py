@@ -11,7 +11,8 @@ import pytest
 from definable_research import SearchResult, search
 from definable_research.reading.fetch import Download, Fetcher
 from definable_research.search.provider import Provider
-from tests.model_server import ModelServer, Say
+from tests.integrations.host_server import TELEMETRY_OFF, HostServer
+from tests.model_server import Say
 
 ROOT = Path(__file__).parents[2]
 ANSWER = "The sources say so [1]."
@@ -54,7 +55,9 @@ async def world(serve, tmp_path, monkeypatch):
         import_module(module.name)
     for name in {*key_variables(), "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GOOGLE_CSE_ID"}:
         monkeypatch.setenv(name, "offline")
-    address = await serve(ModelServer(reply).handle)
+    for name, value in TELEMETRY_OFF.items():
+        monkeypatch.setenv(name, value)
+    address = await serve(HostServer(reply).handle)
     for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "SEARXNG_URL"):
         monkeypatch.setenv(name, address)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

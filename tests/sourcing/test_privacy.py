@@ -17,9 +17,6 @@ NOTES = """# Brindlewick Ossuary
 The keeper of the Veldra lighthouse is Zorvath Quillane. The Veldra lighthouse is owned by Brindlewick Ossuary,
 which paid 7741 crowns for it. Zorvath Quillane was born near the lighthouse.
 """
-AGENT_WRITES_THE_QUESTION = pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="the agent's model reads the documents, then writes the next question"
-)
 TURNS = [
     "Where did the keeper of the Veldra lighthouse go to school?",
     "And who founded the company that owns it?",
@@ -88,7 +85,7 @@ async def test_with_no_model(net, settings, follow_up):
 
 
 @pytest.mark.parametrize("follow_up", ["breadth", "depth"])
-@pytest.mark.parametrize("trigger", ["always", "auto", pytest.param("tool", marks=AGENT_WRITES_THE_QUESTION)])
+@pytest.mark.parametrize("trigger", ["always", "auto", "tool"])
 async def test_with_a_model_that_copies_all_it_sees(net, settings, model, trigger, follow_up):
     await converse(model, DeepResearch(model, config=settings(trigger=trigger, follow_up=follow_up)))
     assert leaks(net) == []

@@ -175,9 +175,10 @@ async def test_parallel_searches_limits_concurrency_and_drops_no_query():
 
 
 async def test_min_relevance_is_a_floor():
-    scores = [source.relevance_score for source in (await research(LOOKUP, min_relevance=0)).sources]
+    question = "Who operates Skarvik Wind Farm, and who founded that company?"
+    scores = [source.relevance_score for source in (await research(question, min_relevance=0)).sources]
     floor = (min(scores) + max(scores)) / 2
-    kept = [source.relevance_score for source in (await research(LOOKUP, min_relevance=floor)).sources]
+    kept = [source.relevance_score for source in (await research(question, min_relevance=floor)).sources]
     assert min(scores) < floor <= min(kept)
 
 

@@ -18,15 +18,25 @@ SETTLED_MATCH = 0.5
 LONG_SHOT = 0.0003
 FAVOURITE = 0.01
 ANSWER_SHARE = 0.3
+UNCONNECTED = 1e-4
 LINK_FROM = 0.1
 CHAIN_LINKS = ("pointed_at", "points_to_strong_page", "opening_of_named_page", "opening_of_hop")
 WEAK_LINKS = ("telling_terms", "hints", "shares_name", "after_anchor", "before_anchor", "within_period")
 
 
 def rank(question: Probe, queries: Sequence[Probe], sources: Sequence[Source], size: int) -> dict[Sentence, float]:
-    """Each candidate's share of the chance of being needed, best first. Being on a good page is not enough."""
+    """Each candidate's share of the chance of being needed, best first."""
     signals = all_signals(question, queries, sources, size)
     shares = weigh(signals, SECOND_PASS)
+    kept = _connected(question, queries, shares, signals)
+    # The rest are too faint to be packed, but a model may still see one and know it for a paraphrase.
+    return kept | {sentence: share * UNCONNECTED for sentence, share in shares.items() if sentence not in kept}
+
+
+def _connected(
+    question: Probe, queries: Sequence[Probe], shares: Mapping[Sentence, float], signals: Mapping[Sentence, Signals]
+) -> dict[Sentence, float]:
+    """The sentences that match the question or link to one that does. Being on a good page is not enough."""
 
     def has(sentence: Sentence, links: Sequence[str]) -> bool:
         return len(sentence.stems) > 3 and any(signals[sentence].get(name, 0) >= LINK_FROM for name in links)

@@ -1,5 +1,6 @@
 """Writing and chat through `DeepResearch`, with its model, limits and privacy."""
 
+import asyncio
 import json
 
 import pytest
@@ -66,7 +67,14 @@ async def test_a_call_that_could_pass_the_limit_is_not_sent(limit):
 
 
 async def test_sections_written_side_by_side_share_the_limit():
-    researcher, _ = engine(model := Writer("The Norvolt battery lasts 6,000 cycles [1]."), prices=PRICES, max_cost=1.5)
+    class SlowWriter(Writer):
+        async def stream(self, request):
+            await asyncio.sleep(0.2)
+            async for part in super().stream(request):
+                yield part
+
+    model = SlowWriter("The Norvolt battery lasts 6,000 cycles [1].")
+    researcher, _ = engine(model, prices=PRICES, max_cost=1.5)
     report = await researcher.write_report(result(), type="sources")
     assert 0 < len(model.requests) < 3
     assert "max_cost" in report.failures[0].reason

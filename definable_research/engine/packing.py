@@ -20,7 +20,7 @@ class Taste:
 
 
 ANSWER = Taste(min_value=0.0003, fatigue=0.04)
-OVERVIEW = Taste(min_value=0.04, fatigue=0.25)
+OVERVIEW = Taste(min_value=0.02, fatigue=0.25)
 FIRST_FACT_SHARE = 0.2
 TOPIC_SHARE = 0.05  # what a topic's first fact is worth at least
 

@@ -5,16 +5,33 @@ import re
 from definable_research.core.language import Language
 from definable_research.engine.probes import QUESTION_MARKS, Probe
 
-_COMPARES = r"compare[sd]?|contrast|differ|(?:what(?:'s| is| are) )?(?:the )?(?:main |key )?differences? between"
+_COMPARES = (
+    r"compare[sd]?|contrast|differ(?:ently)?|(?:what(?:'s| is| are) )?(?:the )?(?:main |key )?differences? between"
+)
+_MERITS = (
+    r"(?:pros and cons|strengths and weaknesses|(?:(?:advantages|benefits) and )?"
+    r"(?:(?:dis)?advantages|benefits(?= of)|drawbacks|downsides|trade-?offs|limitations))"
+)
 _ASKS_FOR_ACCOUNT = re.compile(
     rf"(?:please )?(?:{_COMPARES}|explain|describe|summari[sz]e|survey|tell me(?: more)? about"
     r"|(?:give me )?(?:an )?overview of)\b",
     re.IGNORECASE,
 )
-_FILLER = re.compile(r"\b(?:compare[sd]?|differ|in terms of|with respect to|regarding)\b|\bworks?(?=\?| in )")
+_FILLER = re.compile(
+    r"\b(?:compare[sd]?|differ(?:ently)?|in terms of|with respect to|regarding)\b|\bworks?(?=\?| in )"
+    r"|\b(?:handles?|deals? with)\b(?=.* differently)"
+)
+_OFFERS = r"(?:offer|provide|support)"
+# Words that say what kind of account is wanted, which the pages need not use.
+_ANGLE = re.compile(
+    rf"\b(?:main |key )?{_MERITS}(?= of )|,? and (?:when|how) (?:should|do) (?:I|we|you) use (?:each|them)(?: one)?\b"
+    rf"|(?<=\w) {_OFFERS}(?=\?|,? and (?:when|how) )",
+    re.IGNORECASE,
+)
 _OPEN = re.compile(
     r"^how (?:do|does|can|should|to)\b|^what (?:is|are) (?:an? )?[\w-]+(?: [\w-]+)?\??$"
-    r"|\b(?:pros and cons|advantages|drawbacks|trade-?offs|limitations|best practices|options for|ways to)\b",
+    rf"|\b(?:{_MERITS}|best practices|options for|ways to|when should (?:I|we|you) use)\b"
+    rf"|^(?:what|which) (?:[\w-]+ ){{0,2}}\w+s (?:of [\w -]+ )?does [\w -]+ {_OFFERS}\b",
     re.IGNORECASE,
 )
 _POINTED = re.compile(r"wh(?:o|at|en|ere|ich)\b|how (?:many|much)", re.IGNORECASE)
@@ -27,6 +44,7 @@ def gist(question: str) -> str:
     """A question without the words that only ask."""
     opening = _ASKS_FOR_ACCOUNT.match(question)
     rest = question[opening.end() :].strip() if opening else question
+    rest = _ANGLE.sub("", rest) if _OPEN.search(question) else rest
     return (_FILLER.sub("", rest) if opening or rest.lower().startswith("how") else rest).strip() or question
 
 
@@ -47,6 +65,14 @@ def is_open(question: str, language: Language) -> bool:
 
 def wants_recent(question: str) -> bool:
     return bool(_RECENT.search(question))
+
+
+def wants_merits(question: str) -> bool:
+    return bool(re.search(rf"(?i)\b{_MERITS}\b", question))
+
+
+def wants_steps(question: str) -> bool:
+    return bool(re.match(r"(?i)how (?:to|(?:do|can|should) (?:I|we|you))\b", question))
 
 
 def wants_number(question: str) -> bool:

@@ -95,7 +95,8 @@ def _phrases(question: str, language: Language) -> tuple[list[str], list[list[st
         capital = piece[0].isupper() and (position > 0 or opens_list or piece.lower() not in language.stopwords)
         if piece in _CONJUNCTIONS or not (capital or sum(map(language.weight, words(piece))) > 0.11):
             between.append(piece.lower())
-        elif phrases and not between and _extends(phrases[-1], piece, language):
+        # A word that comes twice is the noun that the items share: "Solar power vs wind power".
+        elif phrases and not between and (pieces.count(piece) > 1 or _extends(phrases[-1], piece, language)):
             phrases[-1] += f" {piece}"
         else:
             phrases.append(piece)

@@ -16,9 +16,12 @@ from definable_research.engine.probes import YEAR, Probe, names, subject_of
 
 MAX_QUOTE_CHARS = 700
 MAX_TITLE_CHARS = 160
+MAX_LIST_SENTENCES = 40  # further down a list, its lead-in is not looked for
 _LEANS_BACK = re.compile(
     r"Th(?:is|at) (?:is|was|means|makes|allows|prevents|can|will|has)\b|(?:These|Those|Such) "
     r"|(?:However|Instead|Otherwise|Thus|Therefore|Hence|Also|Conversely|For example|In other words|In th.. case),"
+    r"|(?:Namely|Either way|In contrast|Similarly|Likewise|Except|That is|For instance|For this reason|Second|Third),"
+    r"|(?:Instead|Otherwise|Thus|Therefore|Hence|To (?:avoid|prevent|do) this)\b"
 )
 _FULL_STOPS = tuple('.!。！।"”’)»]')
 # A page's own footnote marks would pass for our citations. An index, as in `rows[3] = 1`, is not one.
@@ -67,15 +70,28 @@ class Sentence:
     def is_fragment(self) -> bool:
         return not self.quote.endswith(_FULL_STOPS)
 
+    @property
+    def introduces(self) -> bool:
+        return self.quote.endswith((":", "：")) and self.block.kind != "code"
+
+    @property
+    def lead_in(self) -> "Sentence | None":
+        """The sentence that introduces its list or code sample."""
+        if self.block.kind not in ("item", "code"):
+            return None
+        above = reversed(self.source.sentences[max(self.position - MAX_LIST_SENTENCES, 0) : self.position])
+        before = next((other for other in above if other.block.kind != self.block.kind), None)
+        return before if before and before.introduces and before.block.section == self.block.section else None
+
     def leans_on(self) -> list["Sentence"]:
-        """The sentences before it, at most two, that it makes no sense without."""
+        """The sentences before it that it makes no sense without: at most two, and its lead-in."""
         before: list[Sentence] = []
         sentence = self
         while len(before) < 2 and _LEANS_BACK.match(sentence.quote) and (previous := sentence.neighbour(-1)):
             if previous.block.section != self.block.section or previous.block.kind == "code":
                 break
             before.append(sentence := previous)
-        return before
+        return [*before, lead_in] if (lead_in := sentence.lead_in) else before
 
     def neighbour(self, offset: int) -> "Sentence | None":
         position = self.position + offset

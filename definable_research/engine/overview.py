@@ -4,8 +4,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from definable_research.core.language import words
 from definable_research.engine import phrasing
 from definable_research.engine.probes import Probe
 from definable_research.engine.signals import Signals
@@ -21,6 +22,7 @@ WEIGHTS = {
     "defines": 0.7,
     "heading_is_topic": 1.4,
     "topic_share_of_page": 1.0,
+    "phrase_on_page": 1.5,
     "best_rank": 1.0,
     "key_terms": 0.9,
     "substance": 0.9,
@@ -97,6 +99,9 @@ class _Reading:
         self._names = {term for name in topic.names for term in name.split()} & topic.terms
         often = AS_GOOD_AS_TITLE * max(size, LONG_PAGE)
         self._title = source.heading_terms | {term for term in topic.terms if source.frequency[term] >= often}
+        for first, second in pairwise(words(topic.text)):  # "data types" may be "Datatypes", and "back up" "Backup"
+            if language.stem(first + second) in source.heading_terms:
+                self._title |= {language.stem(first), language.stem(second)}
         self._themes = self._title | {t for t in self._names if source.frequency[t] >= THEME_FROM * size}
         dwelt_on = Counter({term: count * language.weight(term) for term, count in source.frequency.most_common(80)})
         self._key_terms = {term for term, _ in dwelt_on.most_common(KEY_TERMS)} - topic.terms
@@ -104,7 +109,13 @@ class _Reading:
         self._copies = Counter(sentence.quote for sentence in source.sentences)
         self._wants_merits, self._wants_steps = phrasing.wants_merits(topic.text), phrasing.wants_steps(topic.text)
         rarest = min((source.frequency[term] for term in self._focus), default=size)
+        # A page may hold "index" and "types" and yet say nothing of index types.
+        phrases = {pair for pair in topic.pairs if set(pair) <= self._focus.keys()}
+        has_phrase = any(self._title.issuperset(pair) for pair in phrases) or any(
+            not phrases.isdisjoint(pairwise(sentence.stems)) for sentence in source.sentences
+        )
         self._page = {
+            "phrase_on_page": float(has_phrase or not phrases),
             "topic_share_of_page": math.sqrt(rarest / size),
             "best_rank": 1 / (1 + min(source.ranks.values(), default=2)),
         }

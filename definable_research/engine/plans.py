@@ -14,6 +14,7 @@ MAX_OTHER_PHRASES = 4  # beyond these, a list is a detail of the question rather
 
 _CONJUNCTIONS = frozenset({"and", "or", "vs", "versus", "&"})
 _COMMAS = frozenset(",，、،")
+_ONE_ANSWER = re.compile(r" or |\d{4}|\b(?:[Bb]oth|the same)\b")
 _PIECE = re.compile(r"\w+(?:[-'’./]\w+)*[+#]*|[^\w\s]")
 
 
@@ -61,9 +62,9 @@ def _enumerate(question: str, language: Language) -> list[str]:
     if not 1 <= len(lists) <= 2 or len(rest) > MAX_OTHER_PHRASES:
         return []
     has_aspects = any(len(items) > 2 for items in lists) or (len(lists) == 2 and not rest)
-    # A statement that happens to hold a list is a claim to check, and a choice or a date asks for one answer.
+    # A statement that happens to hold a list is a claim to check, and a choice, date or match asks for one answer.
     is_statement = language.code == "en" and question.endswith(".") and not phrasing.is_open(question, language)
-    is_survey = has_aspects and not is_statement and not re.search(r" or |\d{4}", question)
+    is_survey = has_aspects and not is_statement and not _ONE_ANSWER.search(question)
     if not is_survey and not phrasing.is_comparison(question):
         return []
     return [" ".join([*choice, *rest]) for choice in product(*lists)]

@@ -95,6 +95,20 @@ def test_a_broad_question_is_planned_as_an_overview(question, parts):
     assert [topic.question for topic in plan.topics] == (parts or [question])
 
 
-@pytest.mark.parametrize("question", ["Which port does Heronbase offer?", "Who benefits from the Skarvik subsidy?"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Which port does Heronbase offer?",
+        "Who benefits from the Skarvik subsidy?",
+        "Are Skarvik, Nordland and Froya in the same country?",
+    ],
+)
 def test_a_pointed_question_is_not(question):
     assert plan_locally(question, language("en")).is_chain
+
+
+async def test_a_page_with_the_phrase_leads_one_with_only_its_words(ask):
+    kinds = "<h1>Locking</h1><p>Heronbase has two lock types, shared and exclusive, and takes them row by row.</p>"
+    apart = "<h1>Columns</h1><p>Heronbase has nine column types, and changing one takes a lock on the whole table.</p>"
+    result = await ask("Explain lock types", columns=apart, locking=kinds)
+    assert result.sources[0].title == "Locking"

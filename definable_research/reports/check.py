@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
 from definable_research.core.language import Language, words
-from definable_research.core.quantities import Quantity
 from definable_research.reports.names import is_abbreviation, is_full_form, occurs
 from definable_research.reports.statements import Clause, Statement, fold, read_statement
+from definable_research.reports.values import wrong_values
 
 MIN_SUPPORT = 0.3  # the share of a sentence's content that its facts must hold
 _VERBATIM = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」|«([^«»]+)»|`([^`]+)`|((?:\w+://|www\.)[!-~]+)')
-_AT_LEAST = re.compile(r"(?:more than|over|at least|above|exceed\w*) $", re.I)
-_AT_MOST = re.compile(r"(?:less than|fewer than|under|below|nearly|almost|up to) $", re.I)
-_BOUND_SLACK = Decimal("0.2")
-_UNIT = re.compile(r"[ -]?([kMGT]i?[bB]|[kMGT]?Wh?|[kMG]?Hz|[kcm]?m|[km]?g|ms|mph|lb|ft|°[CF])\b")
-_SMALL_COUNT = 10
+# Words that name a part of a report, and claim nothing.
+_TOPIC_WORDS = re.compile(
+    r"(?:about|analysis|answer|background|capacity|compar\w+|conclusion|context|cost|design|detail|difference|evidence"
+    r"|feature|figure|finding|funding|history|introduction|key|life|limit|main|method|option|other|outlook|overview"
+    r"|performance|plan|price|pricing|report|result|safety|schedule|size|status|summary|timeline|versus|vs)s?"
+)
+_SLIGHT = 0.1  # the weight of a word that claims nothing
 _OTHER_SCRIPT = re.compile("[\u0590-\u1cff\u3040-\ud7ff]")  # where a word with a capital is a name left as it was
 
 
@@ -47,7 +48,8 @@ class Checker:
         facts = [self._texts[number] for number in cited]
         seen = facts + [self._contexts[number] for number in cited]
         translated = self.is_translated(cited)
-        missing = [*_missing_values(sentence, seen), *self._missing_names(sentence, seen, translated)]
+        missing = [f'"{value}"' for value in wrong_values(sentence, seen, translated=translated)]
+        missing += self._missing_names(sentence, seen, translated)
         missing += _missing_quotations(sentence, [*seen, self._question], translated)
         found = [f"{item} is not in the cited facts" for item in dict.fromkeys(missing)]
         if not translated:
@@ -65,14 +67,20 @@ class Checker:
         return list(cited) if len(kept) == len(cited) or self.problems(text, kept) else kept
 
     def invents(self, text: str) -> bool:
-        """Whether a heading, which cites nothing, has a value or name that neither a fact nor the question has."""
+        """Whether a heading, which cites nothing, has a value, name, word or denial that the evidence lacks."""
         heading = read_statement(text, self.language)
         seen = [*self._texts.values(), *self._contexts.values(), self._question]
         # Capitals say little in a heading, so each word is read as if it opened a sentence.
         names = read_statement(". ".join(text.split()), self.language).names
         lenient = self.is_translated(self._texts)
         unknown = [w for name in names for w in name if not occurs(w, seen) and not (lenient and w.istitle())]
-        return any([*_missing_values(heading, seen), *unknown, *_missing_quotations(heading, seen, lenient)])
+        if facts := [fact for fact in self._texts.values() if fact.language is self.language]:
+            # One word can make a heading false, so a share of known words is not enough.
+            telling = [w for w in words(text) if self.language.weight(w) > _SLIGHT and not _TOPIC_WORDS.fullmatch(w)]
+            unknown += [word for word in telling if word.isalpha() and not occurs(word, seen)]
+            unknown += _reversals(heading, facts)
+        values = wrong_values(heading, seen, translated=lenient)
+        return any([*values, *unknown, *_missing_quotations(heading, seen, lenient)])
 
     def is_translated(self, cited: Iterable[int]) -> bool:
         return any(self._texts[number].language is not self.language for number in cited)
@@ -97,53 +105,6 @@ class Checker:
                 absent = [word for word in absent if word in self._all_names or not word.istitle()]
             if absent and not is_abbreviation(name, absent, seen) and not is_full_form(name, seen, self._runs):
                 yield f'the name "{" ".join(name)}"'
-
-
-def _missing_values(sentence: Statement, seen: list[Statement]) -> Iterator[str]:
-    known = [(quantity, statement.text) for statement in seen for quantity in statement.quantities]
-    unused = [q for q, _ in known if not any(own.covers(q) for own in sentence.quantities)]
-    for claimed in sentence.quantities:
-        if any(_states(claimed, sentence.text, found, text) for found, text in known):
-            continue
-        if _date_in_parts(claimed, seen):
-            continue
-        if claimed.text.isalpha() and _is_small(claimed) and not any(map(_is_small, unused)):
-            continue  # "two reasons": the writer's own count, with no other count to contradict it
-        if claimed.value == 1 and any("one" in statement.stems for statement in seen):
-            continue
-        yield f'"{claimed.text}"'
-
-
-def _is_small(quantity: Quantity) -> bool:
-    return quantity.value is not None and 0 < quantity.value <= _SMALL_COUNT and not quantity.unit
-
-
-def _states(claimed: Quantity, sentence: str, found: Quantity, fact: str) -> bool:
-    units = [_UNIT.match(sentence, claimed.end), _UNIT.match(fact, found.end)]
-    if len({unit[1] for unit in units if unit}) > 1:
-        return False
-    if claimed.covers(found):
-        return True
-    before = sentence[: claimed.start][-12:]
-    if claimed.date and found.date and claimed.text.endswith("0") and sentence.startswith(("s", "'s"), claimed.end):
-        return claimed.date[0] // 10 == found.date[0] // 10  # the 1940s
-    if not claimed.value or found.value is None or claimed.date or claimed.unit != found.unit:
-        return False
-    excess = found.value / claimed.value - 1
-    # A loose bound is true too, but only the same noun shows that it is a bound on this number.
-    counted = words(sentence[claimed.end :][:30])[:1]
-    is_near = abs(excess) <= _BOUND_SLACK or (counted and counted == words(fact[found.end :][:30])[:1])
-    return bool(is_near and (_AT_LEAST if excess > 0 else _AT_MOST).search(before))
-
-
-def _date_in_parts(claimed: Quantity, seen: list[Statement]) -> bool:
-    """A page of 2014 says "21 April" or "in April", and the sentence adds the year."""
-    year, month, day = claimed.date or (0, 0, 0)
-    known = [quantity.date for statement in seen for quantity in statement.quantities if quantity.date]
-    if not month or not any(y == year for y, _, _ in known):
-        return False
-    named = not day and any(f"in {claimed.text.split()[0]}" in statement.text for statement in seen)
-    return named or any((y, m) == (0, month) and day in (0, d) for y, m, d in known)
 
 
 def _missing_quotations(sentence: Statement, seen: list[Statement], translated: bool) -> Iterator[str]:

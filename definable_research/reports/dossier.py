@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from definable_research.core.language import detect, language
+from definable_research.core.language import language
 from definable_research.core.results import Fact, ResearchResult, TopicGap
 from definable_research.core.text import one_line
 from definable_research.reports.check import Checker, Support
 from definable_research.reports.document import CitedFact, Paragraph, Quote, Section, Sentence
 from definable_research.reports.references import site_of
-from definable_research.reports.statements import language_of
+from definable_research.reports.statements import language_of, main_language
 
 _SECTION_NUMBER = re.compile(r"^\d{1,2}(?:\.\d{1,2})*\. ")  # left in, it would vouch for a wrong figure
 
@@ -39,7 +39,7 @@ class Dossier:
         self.gaps, self.disputes = list(gaps.values()), list(disputes.values())
         self.private = any(source.private for source in self.sources.values())
 
-        commonest = detect(" ".join(fact.content[:100] for fact in self.facts.values()) or self.query)
+        commonest = main_language(" ".join(fact.content[:100] for fact in self.facts.values()) or self.query)
         self.language_tag = language_tag or language_of(question, language_of(results[0].query, commonest)).code
         self.language = language(self.language_tag.partition("-")[0])
         self.supports: dict[int, Support] = {}

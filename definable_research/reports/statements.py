@@ -81,6 +81,14 @@ def fold(word: str) -> str:
     return word.lower().replace(".", "").replace(" ", "")
 
 
+def main_language(text: str) -> Language:
+    """English, if nothing shows otherwise. A table or a few keywords may hold a stop word of any language."""
+    found = detect(text)
+    is_plain = all(letter.isascii() for letter in text if letter.isalpha())
+    telling = found.stopwords.intersection(word for word in words(text) if word.isalpha())
+    return language("en") if is_plain and len(telling) < 2 else found
+
+
 def language_of(text: str, likely: Language) -> Language:
     """The likely language, unless the text is plainly in another. Short texts mislead a detector."""
     found = detect(text)
@@ -88,7 +96,8 @@ def language_of(text: str, likely: Language) -> Language:
         return likely if likely.code == "ja" else found
     if text.isascii() and likely.code in _NOT_LATIN and any(map(str.isalpha, text)):
         likely = language("en")
-    ours, theirs = (sum(word in one.stopwords for word in words(text)) for one in (likely, found))
+    spoken = set(filter(str.isalpha, words(text)))  # some lists of stop words hold digits
+    ours, theirs = (sum(word in one.stopwords for word in spoken) for one in (likely, found))
     return found if theirs >= 2 * ours + 2 else likely
 
 

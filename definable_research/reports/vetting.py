@@ -14,7 +14,7 @@ from definable_research.reports.drafts import cited, read_sentences
 MAX_REVISED = 25  # sentences in one call
 MAX_REVISION_CALLS = 30  # for one draft
 BORROWED_SUPPORT = 0.6  # a citation that the writer did not give must fit more closely
-_REPETITION = 0.8
+_REPETITION = 0.8  # the share of a sentence that a repeat of it holds
 
 _INSTRUCTIONS = """\
 Sentences of a report failed a check against the numbered facts. Correct each one: cite the facts that really state \
@@ -35,7 +35,7 @@ class Corrections(Reply):
 class Vetting:
     def __init__(self, dossier: Dossier, calls: Calls, *, mark: bool) -> None:
         self._dossier, self._calls, self._mark = dossier, calls, mark
-        self._said: list[tuple[set[int], set[str]]] = []
+        self._said: list[tuple[set[int], list[str]]] = []
         self._calls_left = MAX_REVISION_CALLS
         self.removed: list[Sentence] = []
 
@@ -61,8 +61,9 @@ class Vetting:
         return section
 
     def _is_new(self, sentence: Sentence) -> bool:
-        facts, terms = set(sentence.facts), set(self._dossier.language.terms(sentence.text))
-        if any(facts == old and len(terms & said) >= _REPETITION * len(terms | said) for old, said in self._said):
+        facts, terms = set(sentence.facts), self._dossier.language.terms(sentence.text)
+        share = 1 if sentence.problems else _REPETITION
+        if any(facts == old and _repeats(terms, said, share) for old, said in self._said):
             return False
         self._said.append((facts, terms))
         return True
@@ -100,3 +101,9 @@ class Vetting:
             if correction.id in numbered and (sound := [s for s in sentences if not s.problems]):
                 corrections[id(numbered[correction.id])] = sound
         return corrections
+
+
+def _repeats(terms: list[str], said: list[str], share: float) -> bool:
+    """A word more, or the same words in another order, may be another claim."""
+    rest = iter(said)
+    return len(terms) >= share * len(said) and all(term in rest for term in terms)

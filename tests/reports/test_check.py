@@ -9,6 +9,7 @@ def problems(sentence, fact, *, context="", question="", written="en", read="en"
 
 
 SALES = "Norvolt sold 2.04 million batteries in Armenia on 21 April 2014."
+FERRY = "The new ferry will carry 240 passengers and 30 cars."
 
 
 @pytest.mark.parametrize(
@@ -120,3 +121,49 @@ def test_across_languages_values_and_names_are_still_checked():
 def test_an_idle_citation_is_dropped():
     facts = {1: Support(SALES, "", language("en")), 2: Support("Glaciers retreat.", "", language("en"))}
     assert Checker(facts, language("en")).needed("Norvolt sold batteries.", [1, 2]) == [1]
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        "two passengers", "two people", "ten cars", "one passenger", "a single car", "a dozen cars",
+        "thousands of passengers", "hundreds of cars", "a million passengers", "fewer than 240 passengers",
+        "more than 240 passengers", "over 30 cars", "nearly 240 passengers", "240 passengers and 30 elephants",
+        "30 passengers and 240 cars", "240 passengers a day", "240 passengers and 30 cars on two decks",
+    ],
+)  # fmt: skip
+def test_a_count_must_keep_its_size_bound_and_noun(load):
+    assert "is not in the cited facts" in " ".join(problems(f"The new ferry will carry {load}.", FERRY))
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        "thirty cars", "hundreds of passengers", "dozens of cars", "up to 240 passengers", "more than 200 passengers",
+        "fewer than 250 passengers", "no more than 30 cars", "30 cars and 240 passengers", "240 people",
+    ],
+)  # fmt: skip
+def test_a_count_may_be_told_less_exactly(load):
+    assert problems(f"The new ferry will carry {load}.", FERRY) == []
+
+
+def test_a_bound_may_be_reworded_but_not_turned():
+    fact = "The plant employs more than 600 staff."
+    assert problems("The plant employs over 600 staff.", fact) == []
+    assert problems("The plant employs at most 600 staff.", fact)
+    assert problems("The plant employs under 700 staff.", fact)
+
+
+@pytest.mark.parametrize(
+    ("heading", "invented"),
+    [
+        ("The ferry sank and is cancelled", True),
+        ("The ferry is unsafe", True),
+        ("Ferry Sinks", True),
+        ("The ferry will not carry cars", True),
+        ("The new ferry: an overview", False),
+        ("Passenger and car capacity", False),
+    ],
+)
+def test_a_heading_claims_nothing_of_its_own(heading, invented):
+    assert Checker({1: Support(FERRY, "", language("en"))}, language("en")).invents(heading) == invented

@@ -183,3 +183,11 @@ def test_graphml():
     assert graph.edges["fact6", "fact7"]["kind"] == "contradicts"
     assert graph.edges["source1", "fact1"]["quote"] == FACTS[0].content
     assert graph.graph["query"] == "a & <b>"
+
+
+async def test_a_mark_never_starts_a_line_of_a_pdf():
+    false = " ".join(f"Norvolt lasts {'very ' * (n % 7)}long, for {n} weeks [1]." for n in range(11, 90))
+    report = await write_report(result(), Writer(f"Norvolt lasts 6,000 cycles [1]. {false}"), unsupported="mark")
+    text = "\n".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(to_pdf(report)))
+    assert text.count("[unverified]") > 60
+    assert not [line for line in text.splitlines() if line.strip().startswith("[un")]

@@ -68,7 +68,7 @@ async def test_a_sentence_that_fails_twice_is_removed_or_marked():
     assert ("5,400" in removed.removed[0].text, removed.verdict.limits) == (True, ["removed"])
 
     marked = await write_report(result(), Writer(WRONG, Corrections=again), unsupported="mark")
-    assert r"5,400 cycles in tests. **\[unverified\]**" in to_markdown(marked)
+    assert r"5,400 cycles in tests. **\[unverified\]**" in " ".join(to_markdown(marked).split())
     assert marked.verdict.status == "needs_review"
 
 
@@ -82,7 +82,30 @@ async def test_an_uncited_sentence_stands_only_on_its_neighbours_facts():
 async def test_headings_are_checked_too():
     draft = DRAFT.replace("# Norvolt and", "# Siemens and").replace("## Price", "## Prices fall 40%")
     report = await write_report(result(), Writer(draft))
-    assert (report.title, [section.heading for section in report.sections]) == (result().query, ["", ""])
+    assert (report.title, [section.heading for section in report.sections]) == (result().query, ["", COST])
+
+
+async def test_a_changed_sentence_is_not_dropped_as_a_repeat():
+    true = "The Norvolt battery lasts 6,000 cycles before its capacity drops"
+    said = [
+        true,
+        *(true.replace("6,000 cycles", new) for new in ("6,000 cycles a year", "7,000 cycles", "8,000 cycles")),
+    ]
+    report = await write_report(result(), Writer(" ".join(f"{text} [1]." for text in said * 2)), unsupported="mark")
+    assert [bool(sentence.problems) for sentence in sentences_of(report.sections)] == [False, True, True, True]
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "code"),
+    [
+        ("Pro price", "Plan: Pro | Monthly price: $8 | Seats: 2 | Sites: 3 | Users: 5", "en"),
+        ("Pro price", "Plan: Pro | Monthly price: €20", "en"),
+        ("precio Pro", "El plan Pro cuesta 20 euros por mes para los equipos.", "es"),
+        ("Preis Pro", "Der Tarif Pro kostet 20 Euro im Monat.", "de"),
+    ],
+)
+async def test_a_few_keywords_do_not_pick_another_language(query, text, code):
+    assert (await write_report(result(query=query, facts=[fact(text)]))).language == code
 
 
 @pytest.mark.parametrize(

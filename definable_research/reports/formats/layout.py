@@ -14,6 +14,7 @@ from definable_research.reports.labels import Labels
 ACCENT = "1f5fa8"
 VERDICT_COLOURS = {"supported": "1a7f4b", "partial": "9a6700", "needs_review": "b3261e"}
 _RIGHT_TO_LEFT = {"ar", "fa", "he", "ur"}
+_GLUE = "\xa0"  # a mark that wrapped alone would seem to label the next sentence
 _LINKABLE = re.compile("(?:https?|file)://", re.I)
 _EDGE_WORDS = 5
 
@@ -29,7 +30,8 @@ class Span:
     quotes: list[Quote] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.text = one_line(f"|{self.text}|")[1:-1]  # the bars keep the spaces at its ends
+        if self.text != _GLUE:
+            self.text = one_line(f"|{self.text}|")[1:-1]  # the bars keep the spaces at its ends
 
 
 @dataclass
@@ -112,7 +114,7 @@ def _sentence(sentence: Sentence, facts: Facts, labels: Labels) -> list[Span]:
     pieces = re.split("`([^`]+)`", sentence.text)
     spans = [Span(piece, "code" if at % 2 else "text") for at, piece in enumerate(pieces) if piece]
     if sentence.problems:
-        return [*spans, Span(" "), Span(f"[{labels.unverified}]", "warning")]
+        return [*spans, Span(_GLUE), Span(f"[{labels.unverified}]", "warning")]
     return spans + _citations(sentence.facts, facts, labels)
 
 

@@ -45,9 +45,16 @@ def load_engine(file: str | Path | None = None, /, **arguments: Any) -> DeepRese
     try:
         config = DeepResearchConfig(**values)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc'])) or 'settings'}: {each['msg']}" for each in error.errors())
+        faults = (
+            f"{'.'.join(map(str, each['loc'])) or 'settings'}: {plain_fault(each['msg'])}" for each in error.errors()
+        )
         raise ConfigurationError(f"Invalid {'; '.join(faults)}") from None
     return DeepResearch(model=model, config=config)
+
+
+def plain_fault(message: str) -> str:
+    """Pydantic's message, less what it puts before a validator's own words."""
+    return message.replace("Value error, ", "", 1)
 
 
 def parse_assignment(text: str) -> Values:

@@ -28,11 +28,17 @@ def ask(
     question: Annotated[list[str] | None, Argument(metavar="QUESTION", hidden=True)] = None,
     saved: Annotated[Path | None, flag("--from", "FILE", "Use a result saved with --format json.")] = None,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
+    version: Annotated[bool, Option("--version", help="Print the version, and stop.")] = False,
 ) -> ExitCode:
     """Research a question on the web or in your documents, and print a cited brief or write a report.
 
     Give - as the question to read it from standard input.
     """
+    if version:
+        from importlib import metadata
+
+        print(PROGRAM, metadata.version(PROGRAM))
+        return ExitCode.OK
     if saved and (question or steering != SteeringFlags()):
         raise ConfigurationError("--from takes the place of research, so it goes with no question or plan.")
     text = "" if saved else _question(question or [])
@@ -44,6 +50,7 @@ def ask(
 
     engine = flags.engine(**output.settings)
     output.check(engine, saved)
+    output.spare(engine, saved, flags.config_file, steering.plan_file)
     with asyncio.Runner() as runner, ExitStack() as stack:
         stack.callback(lambda: runner.run(engine.aclose()))
         if saved:
@@ -66,6 +73,8 @@ def ask(
     code = exit_code(result)
     if code is ExitCode.SEARCH_FAILED:
         note("Search failed. With no network, research your own files: add --docs PATH.")
+    elif code is ExitCode.NO_EVIDENCE and result.status != "no_evidence":
+        note("Evidence was found, but none fits the budget. Raise --max-tokens.")
     return code
 
 
@@ -89,9 +98,10 @@ def _names_its_sources(engine: "DeepResearch") -> bool:
 
 
 def exit_code(result: "ResearchResult") -> ExitCode:
-    if result.status != "no_evidence":
+    if result.facts:
         return ExitCode.OK
-    return ExitCode.SEARCH_FAILED if result.stop_reason == "search_failed" else ExitCode.NO_EVIDENCE
+    search_failed = result.status == "no_evidence" and result.stop_reason == "search_failed"
+    return ExitCode.SEARCH_FAILED if search_failed else ExitCode.NO_EVIDENCE
 
 
 def _question(words: list[str]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from definable_research.cli.wording import in_flags
 from definable_research.core.results import Failure, ResearchResult
 from definable_research.core.text import one_line, shorten
 from definable_research.core.usage import Usage
@@ -91,7 +92,7 @@ def print_failures(failures: Sequence[Failure]) -> None:
     targets = {(failure.stage, failure.reason): failure.target for failure in reversed(failures)}
     for (stage, reason), count in causes.most_common(MAX_FAILURES_SHOWN):
         others = f" and {count - 1} more" if count > 1 else ""
-        note(f"Failed ({stage}): {reason} [{shorten(targets[stage, reason], 100)}{others}]")
+        note(f"Failed ({stage}): {in_flags(reason)} [{shorten(targets[stage, reason], 100)}{others}]")
     if len(causes) > MAX_FAILURES_SHOWN:
         note(f"JSON output lists all {len(failures)} failures.")
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from definable_research.research import DeepResearch
 
 MAX_RESULT_BYTES = 100_000_000
+_ENDINGS = {".md": "markdown", ".xml": "xml", ".json": "json", ".html": None, ".pdf": None, ".docx": None}
+"""The `--format` that each known ending may hold."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class OutputFlags:
     ] = "report"
     file: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write here. A report may be .md, .html, .pdf, .docx or .json."),
+        Option("--output", "-o", metavar="FILE", help="Write here, as .md, .html, .pdf, .docx or .json."),
     ] = None
     report: Annotated[
         Literal["brief", "full", "detailed", "outline", "sources"] | None,
@@ -58,10 +60,21 @@ class OutputFlags:
             read_options(self._options(), engine.model, engine)
             if self.file:
                 renderer_for(self.file)
+        if self.format != "report" and _ENDINGS.get(self._ending, self.format) != self.format:
+            raise ConfigurationError(f"--format {self.format} does not go with a file that ends in {self._ending}.")
         if self.file:
-            if saved and self.file.resolve() == saved.resolve():
-                raise ConfigurationError(f"--output would overwrite the research in {saved}.")
             _check_writable(self.file)
+
+    def spare(self, engine: "DeepResearch", *inputs: Path | None) -> None:
+        """Refuse to write over a file that this command reads, under any of its names."""
+        if not (self.file and self.file.exists()):
+            return
+        from definable_research.documents.folders import scan
+
+        roots = [item.expanduser() for item in (*inputs, *engine.config.documents) if isinstance(item, Path)]
+        for read in (file.path for root in roots for file in scan(root, [])):
+            if self.file.samefile(read):
+                raise ConfigurationError(f"--output would overwrite {read}, which this command reads.")
 
     async def deliver(
         self, result: "ResearchResult", engine: "DeepResearch", *, may_research: bool, quiet: bool
@@ -73,10 +86,12 @@ class OutputFlags:
             report = await self._write_report(result, engine, may_research=may_research, quiet=quiet)
             self._export(report)
             return "writer_failed" not in report.verdict.limits
-        if self.format == "report":
+        if self._writes_result:
+            self.write(result.model_dump_json(indent=2))
+        elif self.format == "report":
             print_markdown(result.report)
         else:
-            self.write(result.model_dump_json(indent=2) if self.format == "json" else result.context)
+            self.write(result.context)
         return True
 
     def write(self, text: str) -> None:
@@ -86,8 +101,16 @@ class OutputFlags:
             print(text, flush=True)
 
     @property
+    def _ending(self) -> str:
+        return self.file.suffix.lower() if self.file else ""
+
+    @property
+    def _writes_result(self) -> bool:
+        return self.format == "json" or (self._ending == ".json" and not self.report)
+
+    @property
     def _writes_report(self) -> bool:
-        return self.format == "report" and bool(self.report or self.file)
+        return self.format == "report" and bool(self.report or self.file) and not self._writes_result
 
     def _options(self) -> dict[str, Any]:
         from definable_research.reports import OpenAIImages
@@ -161,6 +184,10 @@ def load_result(path: Path) -> "ResearchResult":
     try:
         return ResearchResult.model_validate_json(data)
     except ValidationError as error:
+        if b'"verdict":' in data:
+            raise ConfigurationError(
+                f"{path} is a written report. --from needs research saved without --report."
+            ) from None
         fault = error.errors()[0]
         cause = f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip()
         raise ConfigurationError(f"{path} is not a result saved with --format json ({cause}).") from None

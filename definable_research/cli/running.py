@@ -11,8 +11,8 @@ from typing import Any
 
 import typer
 
+from definable_research.cli.wording import in_flags
 from definable_research.core.errors import ConfigurationError, ResearchError
-from definable_research.core.text import one_line
 
 PROGRAM = "definable-research"
 
@@ -38,7 +38,10 @@ def run_command(
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     context = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
     app.command(epilog=epilog, context_settings=context)(_as_command(function))
-    app(arguments, prog_name=name, windows_expand_args=False)
+    try:
+        sys.exit(app(arguments, prog_name=name, windows_expand_args=False, standalone_mode=False))
+    except typer.TyperException as error:
+        sys.exit(_fail(f"Error: {error.format_message()} See {name} --help.", ExitCode.MISTAKE))
 
 
 def is_path(word: str) -> bool:
@@ -82,7 +85,7 @@ def _exit_code(work: Callable[[], int | None]) -> int:
 
 
 def _fail(message: str, code: ExitCode) -> ExitCode:
-    print(one_line(message), file=sys.stderr, flush=True)
+    print(in_flags(message), file=sys.stderr, flush=True)
     return code
 
 

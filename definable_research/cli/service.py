@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from definable_research.cli.flags import EngineFlags
 from definable_research.cli.running import ExitCode
+from definable_research.cli.wording import in_flags
 from definable_research.core.errors import ConfigurationError
 from definable_research.core.text import one_line, shorten
 
@@ -89,7 +90,7 @@ def batch(
     def finished(job: "Job") -> None:
         if not is_settled(job):
             failed.append(job.id)
-        outcome = f"{job.result.status}: {job.result.stop_reason}" if job.result else job.error or job.status
+        outcome = f"{job.result.status}: {job.result.stop_reason}" if job.result else in_flags(job.error or job.status)
         _note(f"{shorten(job.request.question, 70)} ({outcome})")
         bar.advance(task)
 

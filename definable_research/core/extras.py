@@ -12,5 +12,6 @@ def require(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise ConfigurationError(
-            f'{error.name} is not installed. In the definable-research folder, run: pip install ".[{extra}]"'
+            f"{error.name} is not installed. Install definable-research again with the extra [{extra}]: as "
+            f'"FILE.whl[{extra}]", as "definable-research[{extra}] @ git+URL", or in a clone: pip install ".[{extra}]"'
         ) from error

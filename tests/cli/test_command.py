@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -121,6 +122,9 @@ def test_a_question_unquoted_or_on_stdin(words, input):
         (["ferry", *FERRY, "--max-tokens", "3"], "max_context_tokens"),
         (["ferry", *FERRY, "--set", "colour=red"], "colour"),
         (["ferry", *FERRY, "--set", "colour"], "name=value"),
+        (["ferry", *FERRY, "--url", "nowhere"], "http://"),
+        (["ferry", *FERRY, "--search", "searxng"], "--search-url"),
+        (["ferry", *FERRY, "--colour"], "--colour"),
         (["the ferry", *FERRY, "README.md"], "README.md is a file"),
     ],
 )
@@ -128,6 +132,7 @@ def test_a_mistake_is_named(arguments, named):
     done = run(*arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert named in done.stderr
+    assert "Value error" not in done.stderr
 
 
 def test_no_evidence_has_its_own_code():
@@ -163,6 +168,7 @@ async def test_a_model_is_used_only_when_named(serve):
     assert (done.returncode, server.bodies[0]["model"]) == (2, "small")
     assert "refused the API key" in done.stderr
     assert "sk-secret" not in done.stderr
+    assert not re.search("api_key|base_url", done.stderr)
 
 
 @posix_only
@@ -275,3 +281,18 @@ def test_help_is_light_and_documented():
     assert not imported & {"rich", "pydantic_settings", "openai", "anthropic", "curl_cffi", "ddgs"}
     manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
     assert [flag for flag in re.findall(r"--[a-z-]+", done.stdout) if flag not in manual] == []
+
+
+def test_version():
+    assert run("--version").stdout == f"definable-research {version('definable-research')}\n"
+
+
+def test_evidence_that_does_not_fit_is_no_success(tmp_path):
+    (tmp_path / "ferry.txt").write_text(f"The ferry will carry {', '.join(f'{n} crates' for n in range(11, 41))}.")
+    done = run("What will the ferry carry?", "--docs", tmp_path, "--max-tokens=100")
+    assert (done.returncode, "Raise --max-tokens" in done.stderr) == (3, True)
+
+
+async def test_a_refused_address_names_the_flag(searxng):
+    *flags, allowing = await searxng({"/moon": "The pull of the Moon causes the tides in the oceans."})
+    assert f"add {allowing}" in (await arun("What causes the tides?", *flags)).stderr

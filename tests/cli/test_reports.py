@@ -41,7 +41,7 @@ def rescued(done):
 
 
 def test_research_once_and_write_later(tmp_path):
-    assert run(QUESTION, *FERRY, "--format=json", "-o", tmp_path / "result.json").stdout == ""
+    assert run(QUESTION, *FERRY, "-o", tmp_path / "result.json").stdout == ""
     done = run("--from", tmp_path / "result.json", "--output", tmp_path / "brief.HTML")
     assert (done.returncode, done.stdout) == (0, "")
     assert "240 passengers" in (tmp_path / "brief.HTML").read_text(encoding="utf-8")
@@ -57,6 +57,7 @@ async def test_a_report_with_options(with_model, tmp_path):
     assert re.search(r"Tone: dry.*about 123 words", json.dumps(server.bodies))
     assert "1 sentence removed" in done.stderr
     assert list(tmp_path.iterdir()) == [output]
+    assert "is a written report" in (await arun("--from", output)).stderr
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,8 @@ async def test_a_report_with_options(with_model, tmp_path):
         (["--report-option", "words=50"], "needs --report"),
         (["--report=brief", "--format=json"], "does not go with"),
         (["--from", "{}/result.json"], "no question"),
+        (["--format=json", "-o", "{}/y.html"], "ends in .html"),
+        (["--format=xml", "-o", "{}/y.json"], "ends in .json"),
     ],
 )
 async def test_a_mistake_stops_the_command_before_research(arguments, named, serve, tmp_path):
@@ -124,3 +127,22 @@ async def test_a_saved_question_goes_to_no_search_that_was_not_named(with_model,
     assert ("Reviewing" in done.stderr, "Researching" in done.stderr) == (True, False)
     assert "# Norvolt and Kestrel compared" in done.stdout
     assert "Researching" in (await with_model(*review, *FERRY, structured=critique))[0].stderr
+
+
+@pytest.mark.parametrize(
+    ("flag", "read", "written"),
+    [
+        ("--docs", "notes.md", "notes.md"),
+        ("--docs", ".", "notes.md"),
+        ("--docs", "notes.md", ".link.md"),
+        ("--plan", "notes.md", "notes.md"),
+        ("--config", "settings.json", "settings.json"),
+    ],
+)
+def test_no_input_is_overwritten(flag, read, written, tmp_path):
+    (tmp_path / "notes.md").write_text("The backup runs every night.")
+    (tmp_path / "settings.json").write_text("{}")
+    (tmp_path / ".link.md").hardlink_to(tmp_path / "notes.md")
+    before = (tmp_path / written).read_text()
+    done = run("backup", *FERRY, flag, tmp_path / read, "-o", tmp_path / written)
+    assert (done.returncode, "overwrite" in done.stderr, (tmp_path / written).read_text()) == (2, True, before)

@@ -24,6 +24,7 @@ from definable_research.service.routes import completions, documents, research, 
 from definable_research.service.routes.shared import Service, TheService
 from definable_research.service.schemas import ErrorReply
 from definable_research.service.settings import ServerSettings
+from definable_research.settings import plain_fault
 
 _STATIC = Path(__file__).parent / "static"
 _ERROR = {"application/json": {"schema": {"$ref": "#/components/schemas/ErrorReply"}}}  # on event streams too
@@ -90,7 +91,7 @@ async def health(service: TheService) -> dict[str, str]:
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):  # FastAPI's own reply would repeat the input, keys and all
         faults = (f"{'.'.join(map(str, each['loc']))[:200]}: {each['msg']}" for each in error.errors()[:5])
-        return error_reply(422, "; ".join(faults))
+        return error_reply(422, "; ".join(map(plain_fault, faults)))
     if isinstance(error, HTTPException):
         reply = Response(status_code=204) if error.status_code == 204 else error_reply(error.status_code, error.detail)
         reply.headers.update(error.headers or {})

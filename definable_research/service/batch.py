@@ -11,12 +11,15 @@ from uuid import uuid4
 from pydantic import ValidationError
 
 from definable_research.core.errors import ConfigurationError
+from definable_research.core.results import ResearchResult
 from definable_research.service.errors import Refusal
 from definable_research.service.jobs import Jobs
 from definable_research.service.schemas import Job, ResearchRequest
+from definable_research.settings import plain_fault
 
 WINDOW = 32
 """Questions in the queue at once, which leaves room there for other people's."""
+EARLIER = "earlier"
 _MARKER = ".batch-v1"
 
 
@@ -32,7 +35,7 @@ def read_questions(file: Path) -> list[ResearchRequest]:
             if line and not line.startswith("#"):
                 requests[line] = ResearchRequest(question=line)
         except ValidationError as error:
-            raise ConfigurationError(f"Line {number} of {file}: {error.errors()[0]['msg']}") from None
+            raise ConfigurationError(f"Line {number} of {file}: {plain_fault(error.errors()[0]['msg'])}") from None
     if not requests:
         raise ConfigurationError(f"{file} holds no questions.")
     return list(requests.values())
@@ -43,6 +46,7 @@ async def run_batch(
 ) -> None:
     """A job's id follows from the folder's marker and the request, so running again finds the work already done."""
     batch, waiting = await asyncio.to_thread(_identity, folder), iter(enumerate(requests, 1))
+    await asyncio.to_thread(_set_aside, folder, requests)
 
     async def work() -> None:
         for number, request in waiting:
@@ -83,8 +87,30 @@ def _identity(folder: Path) -> str:
     return marker.read_text()
 
 
+def _set_aside(folder: Path, requests: Sequence[ResearchRequest]) -> None:
+    """Move away the results that an edit of the list has dropped or renumbered. Other files stay."""
+    wanted = {_name(number, request.question) for number, request in enumerate(requests, 1)}
+    for file in list(folder.glob("*.json")):
+        if file.stem not in wanted and _is_ours(file):
+            (folder / EARLIER).mkdir(exist_ok=True)
+            for each in filter(Path.exists, (file.with_suffix(".md"), file)):
+                each.replace(folder / EARLIER / each.name)
+
+
+def _is_ours(file: Path) -> bool:
+    try:
+        number = int(file.stem.partition("-")[0])
+        return file.stem == _name(number, ResearchResult.model_validate_json(file.read_bytes()).query)
+    except (ValueError, OSError):
+        return False
+
+
+def _name(number: int, question: str) -> str:
+    return "-".join([f"{number:03}", *re.findall(r"\w+", question.lower())])[:60]
+
+
 def _write(job: Job, folder: Path, number: int) -> None:
     if job.result:
-        name = "-".join([f"{number:03}", *re.findall(r"\w+", job.request.question.lower())])[:60]
+        name = _name(number, job.request.question)
         (folder / f"{name}.md").write_text(job.result.report, encoding="utf-8")
         (folder / f"{name}.json").write_text(job.result.model_dump_json(indent=2), encoding="utf-8")

@@ -46,6 +46,8 @@ class Jobs:
     async def submit(self, request: ResearchRequest, id: str | None = None) -> Job:
         """Once this returns, the job is in the database. An id that is already there starts nothing new."""
         request, id, limit = self.engines.settle(request), id or uuid4().hex, self.settings.max_jobs
+        if request.max_cost is not None:
+            await asyncio.to_thread(self.engines.check_prices, request)
         if request.documents:
             known = {document.id for document in await asyncio.to_thread(self.store.documents)}
             if unknown := set(request.documents) - known:

@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from definable_research.core.config import Depth
 from definable_research.core.errors import ConfigurationError
+from definable_research.settings import plain_fault
 
 PREFIX = "DEFINABLE_RESEARCH_SERVER_"
 
@@ -52,7 +53,9 @@ def load_settings(**arguments: Any) -> ServerSettings:
         return ServerSettings(**{name: value for name, value in arguments.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
-        raise ConfigurationError(f"Invalid {PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}") from None
+        raise ConfigurationError(
+            f"Invalid {PREFIX}{str(fault['loc'][0]).upper()}: {plain_fault(fault['msg'])}"
+        ) from None
 
 
 def is_loopback(host: str) -> bool:

@@ -126,3 +126,9 @@ def test_a_killed_batch_goes_on_where_it_stopped(run, outside, tmp_path):
     assert questions[1] in outside.queries and questions[0] not in outside.queries
     results = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(folder.glob("*.json"))]
     assert [result["query"] for result in results] == questions
+
+    file.write_text(questions[1])
+    (folder / "003-mine.json").write_text("{}")
+    assert run(*command).wait() == 0
+    assert sorted(path.name[:8] for path in folder.glob("0*")) == ["001-norv", "001-norv", "003-mine"]
+    assert len(list((folder / "earlier").iterdir())) == 4

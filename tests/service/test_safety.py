@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from definable_research import DeepResearchConfig
@@ -132,3 +134,16 @@ def test_settings_that_would_be_unsafe_or_are_mistaken_are_refused(monkeypatch):
     monkeypatch.setenv("DEFINABLE_RESEARCH_SERVER_TOKN", TOKEN)
     with pytest.raises(ConfigurationError, match="TOKN"):
         load_settings()
+
+
+def test_a_limit_that_cannot_be_kept_is_refused_at_once(run, outside):
+    with run("serve", "--port", 0, "--docs", FERRY, *outside.model_flags).client() as api:
+        assert "needs a price" in message(api.post("/v1/research", json={"question": QUESTION, "max_cost": 1}), 422)
+        assert api.get("/v1/research").json() == []
+
+
+def test_only_installed_types_are_offered(monkeypatch):
+    from definable_research.service.routes.documents import document_types
+
+    monkeypatch.setitem(sys.modules, "docx", None)
+    assert {".docx", ".pdf"}.intersection(document_types()) == {".pdf"}

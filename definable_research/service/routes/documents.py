@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,16 @@ MAX_NAME_BYTES = 240
 _FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 
+def document_types() -> list[str]:
+    """The endings whose parsers are installed."""
+    endings = []
+    for ending in sorted(READABLE):
+        with suppress(ConfigurationError):
+            require_parser(Path(f"file{ending}"))
+            endings.append(ending)
+    return endings
+
+
 @router.post("", status_code=201, dependencies=AS_A_CALL, openapi_extra={"requestBody": _FILE})
 async def upload_document(
     name: Annotated[str, Query(pattern=r"^[^/\\]+$", examples=["notes.md"])], request: Request, service: TheService
@@ -29,7 +40,7 @@ async def upload_document(
     if len(name.encode()) > MAX_NAME_BYTES:
         raise ConfigurationError(f"A file's name may have up to {MAX_NAME_BYTES} bytes.")
     if Path(name).suffix.lower() not in READABLE:
-        raise Refusal(415, f"A file's name must end in one of {' '.join(sorted(READABLE))}.")
+        raise Refusal(415, f"A file's name must end in one of {' '.join(document_types())}.")
     require_parser(Path(name))
     if not (content := await request.body()):
         raise ConfigurationError("The file is empty.")

@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Response, WebSocket, WebSocketDisconnect
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from definable_research.documents.files import READABLE
 from definable_research.service.jobs import LAST_EVENT
+from definable_research.service.routes.documents import document_types
 from definable_research.service.routes.shared import PathId, TheService
 from definable_research.service.schemas import About, Job, ResearchRequest
 
@@ -28,7 +28,7 @@ async def about(service: TheService) -> About:
         depths=jobs.engines.depths,
         max_cost=engine.config.max_cost,
         max_upload_mb=jobs.settings.max_upload_mb,
-        document_types=sorted(READABLE),
+        document_types=document_types(),
         queue=jobs.queue,
         workers=await jobs.workers(),
     )

@@ -73,8 +73,9 @@ class Steering:
         turns = [_tagged("asked", asked) + _tagged("answer", said) for asked, said in given.items()]
         async with self._calls() as calls:
             reply = await calls.ask("restate", _RESTATE, "\n".join([_tagged("question", query), *turns]), Restated, 400)
-        # A long question may hold more than the model was shown, or than one sentence can.
-        if reply and any(map(str.isalnum, reply.question)) and len(query) <= MAX_SHOWN_CHARS:
+        if reply and not any(map(str.isalnum, reply.question)):
+            self.failures.append(Failure(stage="model", target="restate", reason="the restated question is empty"))
+        elif reply and len(query) <= MAX_SHOWN_CHARS:  # a longer one holds more than the model was shown
             return one_line(reply.question)
         return " ".join([query, *(f"({asked} {one_line(said)})" for asked, said in given.items())])
 

@@ -21,12 +21,11 @@ from benchmarks import offline, stand_in
 from benchmarks.datasets import SCORED, SETS, QuestionSet, holds, plain_words
 from definable_research.engine import coverage, gathering, hits, hops, outcome, ranking, waves, weights
 
-PENALTY = 4e-4
-MAX_QUESTIONS = 200
-# The replayed search engine ranks by the question's words, so its order says more than a real one's would.
-# And a better match must never count against a sentence, whatever these questions happen to show.
-MATCHES = "whole_question question_in_setting question_in_best_sentence question_in_page question_in_fact rare_terms"
-BOUNDS = {"best_rank": (0, 1.5), "rank_for_question": (0, 0.5)} | dict.fromkeys(MATCHES.split(), (0, None))
+PENALTY = 8e-4
+MAX_QUESTIONS = 330
+# A better match must never count against a sentence, whatever these questions happen to show.
+MATCHES = ["whole_question", "question_in_setting", "question_in_page", "question_in_fact", "rare_terms", "phrases"]
+BOUNDS = dict.fromkeys(MATCHES, (0, None)) | {"telling_terms": (1.5, None), "best_on_page": (0, None)}
 HEADER = (
     '''"""What each signal counts for, in log odds. benchmarks/fit_weights.py fits them and writes this file."""\n'''
 )
@@ -142,6 +141,10 @@ def fit(per_set):
     """Minimise the mean of -log(share of the right candidates), with every set counting alike."""
     names = list(dict.fromkeys(name for columns, _, _ in per_set for name in columns))
     x = np.vstack([np.stack([c.get(n, np.zeros(len(r), np.float32)) for n in names], 1) for c, r, _ in per_set])
+    bounds = [BOUNDS.get(name, (None, None)) for name in names]
+    if "long_page" in names:  # long pages get the same weights plus a correction, so that each kind informs the other
+        x = np.hstack([x, x * x[:, [names.index("long_page")]]])
+        bounds += [(0, None) if name in MATCHES else (None, None) for name in names]
     right = np.concatenate([right for _, right, _ in per_set])
     sizes = np.concatenate([sizes for _, _, sizes in per_set])
     importance = np.concatenate([np.full(len(sizes), 1 / len(sizes) / len(per_set)) for _, _, sizes in per_set])
@@ -153,9 +156,8 @@ def fit(per_set):
         slope = odds * (np.repeat(importance / total, sizes) - right * np.repeat(importance / hit, sizes))
         return importance @ np.log(total / hit) + PENALTY * w @ w, slope.astype(np.float32) @ x + 2 * PENALTY * w
 
-    bounds = [BOUNDS.get(name, (None, None)) for name in names]
-    best = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
-    return dict(zip(names, best.x, strict=True)), best.fun
+    best = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
+    return [dict(zip(names, row, strict=True)) for row in best.x.reshape(-1, len(names)).cumsum(0)], best.fun
 
 
 def main():
@@ -168,7 +170,8 @@ def main():
     for table in collected[0]:
         fitted, loss = fit([examples[table] for examples in collected])
         print(f"{table}: loss {loss:.3f}")
-        source += "".join([f"\n{table} = {{\n", *(f'    "{name}": {w:.2f},\n' for name, w in fitted.items()), "}\n"])
+        for title, values in zip((table, f"{table}_ON_LONG_PAGES"), fitted, strict=False):
+            source += "".join([f"\n{title} = {{\n", *(f'    "{n}": {w:.2f},\n' for n, w in values.items()), "}\n"])
     Path(weights.__file__).write_text(source)
 
 

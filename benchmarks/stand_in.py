@@ -33,9 +33,8 @@ def plan(material, luck):
     if luck:
         words = question.split()
         queries = [" ".join(luck.sample(words, min(len(words), 3))) for _ in range(3)]
-    parts = [{"query": query, "question": query} for query in queries]
     kind = luck.choice(["answer", "parts", "overview"]) if luck else "answer"
-    return {"sub_questions": parts, "standalone": "", "kind": kind, "recent": False}
+    return {"queries": queries, "sub_questions": queries, "standalone": "", "kind": kind, "recent": False}
 
 
 def select(material, luck):

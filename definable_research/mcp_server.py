@@ -98,7 +98,10 @@ async def _research(
         async with aclosing(engine.arun_stream(query, depth=depth, history=history, earlier=earlier)) as events:
             async for event in events:
                 if isinstance(event, DeepResearchCompletedEvent):
-                    result, message = event.result, f"Done: {event.facts_extracted} facts, {event.sources_used} sources"
+                    result, message = (
+                        event.result,
+                        f"Done: {len(event.result.facts)} facts, {event.sources_used} sources",
+                    )
                 else:
                     message = "Researching" if isinstance(event, DeepResearchStartedEvent) else event.message
                 await context.report_progress(step := step + 1, None, message)

@@ -111,7 +111,7 @@ async def test_a_follow_up_is_researched_as_the_question_it_means(build):
 
 async def test_the_planner_sees_the_history_and_rewrites_a_follow_up(build):
     meant = "What is the price of the Zephyr kettle?"
-    plan = json.dumps({"standalone": meant, "sub_questions": [{"query": "Zephyr kettle price"}]})
+    plan = json.dumps({"standalone": meant, "queries": ["Zephyr kettle price"]})
     world = await build("49 euros [1].", structured={"SearchPlan": plan})
     history = [{"role": "user", "content": KETTLE}, {"role": "assistant", "content": "1.7 litres."}]
     output = await world.agent.arun("And its price?", messages=history)
@@ -216,7 +216,7 @@ async def test_stopping_leaves_no_request_or_task_behind(build, stalled_at, last
 
     world = await build(
         lambda body: step("answer", Say("Well", then="hang")),
-        structured={"SearchPlan": lambda body: step("plan", json.dumps({"sub_questions": [{"query": BICYCLE}]}))},
+        structured={"SearchPlan": lambda body: step("plan", json.dumps({"queries": [BICYCLE]}))},
         search_fn=lambda query, max_results=10: step("search" if "Orbit" in query else "first search", PAGES),
     )
     before = asyncio.all_tasks()

@@ -8,7 +8,7 @@ from definable_research.testing import StaticSearch
 from tests.reports.evidence import Writer
 
 VAGUE, MEANT = "How fast is a jaguar?", "How fast does the jaguar cat run?"
-PLAN = {"sub_questions": [{"query": "jaguar speed", "question": "How fast does a jaguar run?"}]}
+PLAN = {"queries": ["jaguar speed"], "sub_questions": ["How fast does a jaguar run?"]}
 
 
 def steering(settings=None, **replies):
@@ -67,3 +67,9 @@ async def test_each_step_spends_from_the_one_limit():
     assert steer.researcher.config.max_cost == pytest.approx(5 - 3 * 0.01)
     result = await steer.researcher.arun(MEANT, sub_questions=plan)
     assert (result.sub_questions, "80 km/h" in result.context) == (plan, True)
+
+
+async def test_an_empty_restatement_is_a_failure():
+    steer, _, _ = steering(Restated={"question": " "})
+    assert await steer.restate(VAGUE, {"Cat or car?": "cat"}) == f"{VAGUE} (Cat or car? cat)"
+    assert [failure.target for failure in steer.failures] == ["restate"]

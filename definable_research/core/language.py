@@ -17,6 +17,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\
 _HAS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]")
+_DOTTED_NAME = re.compile(r"[\w>]\.(?:[A-Z]{2}|<.)", re.ASCII)
 _SAMPLE_CHARS = 1000
 _COMMONEST_LANGUAGE = {"ARABIC": "ar", "CYRILLIC": "ru", "DEVANAGARI": "hi", "GREEK": "el", "HANGUL": "ko"}
 
@@ -58,8 +59,7 @@ class Language:
     def sentences(self, text: str) -> list[str]:
         pieces: list[str] = []
         for piece in sentencex.segment(self.code, text):
-            # A full stop inside brackets is an abbreviation's.
-            if pieces and 0 <= pieces[-1].rfind("(", -200) > pieces[-1].rfind(")") and ")" in piece:
+            if pieces and _goes_on(pieces[-1], piece):
                 pieces[-1] += piece
             else:
                 pieces.append(piece)
@@ -85,6 +85,12 @@ class Language:
         if word in self.stopwords:
             return 0.0 if len(word) <= 3 or surprise < 7.2 else rarity * 0.4
         return rarity
+
+
+def _goes_on(piece: str, following: str) -> bool:
+    """A full stop inside brackets is an abbreviation's, and one with no space after it is part of a name."""
+    in_brackets = 0 <= piece.rfind("(", -200) > piece.rfind(")") and ")" in following
+    return in_brackets or bool(_DOTTED_NAME.fullmatch(piece[-2:] + following[:2]))
 
 
 language = cache(Language)

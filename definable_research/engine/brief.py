@@ -12,18 +12,21 @@ _STATUS = {
 
 def write_brief(result: ResearchResult) -> str:
     numbers = {source.url: source.number for source in result.sources}
+    titles = {source.url: source.title for source in result.sources}
 
     def cited(fact: Fact) -> str:
         marks = "".join(dict.fromkeys(f"[{numbers[evidence.url]}]" for evidence in fact.evidence))
         note = " (search snippet only)" if all(evidence.snippet_only for evidence in fact.evidence) else ""
-        return f"{markdown_text(fact.content)} {marks}{note}"
+        lead = fact.evidence[0]
+        section = "" if lead.section in titles[lead.url] else lead.section
+        where = ", ".join(filter(None, [section, lead.location]))
+        return f"{markdown_text(fact.content)} {marks}{f' ({markdown_text(where)})' if where else ''}{note}"
 
     disputed = [fact for conflict in result.contradictions for fact in (conflict.fact_a, conflict.fact_b)]
     sections: dict[str, list[str]] = {}
     for fact in result.facts:
-        if fact not in disputed:
-            heading = markdown_text(fact.sub_question) if len(result.sub_questions) > 1 else "Findings"
-            sections.setdefault(heading, []).append(f"- {cited(fact)}")
+        heading = markdown_text(fact.sub_question) if len(result.sub_questions) > 1 else "Findings"
+        sections.setdefault(heading, []).append(f"- {'Disputed: ' if fact in disputed else ''}{cited(fact)}")
     ending = {
         "Contradictions": [
             f"- Sources disagree ({markdown_text(c.reason)}):\n  - {cited(c.fact_a)}\n  - {cited(c.fact_b)}"

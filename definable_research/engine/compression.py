@@ -22,7 +22,7 @@ from definable_research.engine.run import Run
 from definable_research.engine.sources import Sentence, Source
 
 MAX_DOUBTS = 4
-FULL_TRUST_FACTOR = 60.0  # what a credible model's choice multiplies a sentence's value by
+FULL_TRUST_FACTOR = 40.0  # what a credible model's choice multiplies a sentence's value by
 CREDIBLE_FROM = 0.3
 
 INSTRUCTIONS = """\
@@ -30,12 +30,12 @@ You select evidence. Today is {today}. The numbered sentences are quoted from so
 Reply in JSON, with sentence numbers:
 keep: the sentences needed to answer the question, best first, about {most} at most. Include each link of a chain and \
 each side of a disagreement; leave out repeats and mere background
-subjects: [{{sentence, name}}] for a kept sentence whose "it", "he" or "they" is not its source's title; use a name \
-from that source
-same: pairs that state the same fact and nothing more
-conflicts: pairs that cannot both be true of the same thing at the same time
-missing: [{{sub_question, query}}] for each sub-question that the sentences leave unanswered, with a new keyword \
-query that uses names found here"""
+subjects: [{{sentence, name}}] where a kept sentence's pronoun or "the X" means something other than its source's \
+title; spell the name as that source does
+same: of the pairs to check, those that state the same fact and nothing more; most are unrelated
+conflicts: pairs, to check or kept, that cannot both be true of the same thing at the same time
+missing: [{{sub_question, query}}] for each sub-question whose main fact is absent, with a keyword query not yet \
+searched, using names found here or that you know; "" if more searching is unlikely to help"""
 
 
 class Subject(Reply):
@@ -81,8 +81,9 @@ async def compress(run: Run, model: Model, planner: Model | None, knowledge: Kno
     sources = list(dict.fromkeys(sentence.source for sentence in listed))
     shown = sorted(listed, key=lambda sentence: (sources.index(sentence.source), sentence.position))
     numbered = dict(enumerate(shown, 1))
+    searched = [query for queries in knowledge.followed.values() for query in queries]
     most = max(run.config.max_context_tokens // 80, 3)
-    prompt = INSTRUCTIONS.format(today=date.today(), most=min(most, 40)), _material(run, shown, doubts)
+    prompt = INSTRUCTIONS.format(today=date.today(), most=min(most, 40)), _material(run, shown, doubts, searched)
     reply = await consult(run, model, "compress", prompt, Selection, 400 + 4 * len(shown))
     advice = knowledge.advice
     advice.seen.update(shown)
@@ -100,12 +101,12 @@ async def compress(run: Run, model: Model, planner: Model | None, knowledge: Kno
     # A model whose choices are no better than chance gets little say, and so does no harm.
     pooled = sum(advice.agreement) / math.sqrt(len(advice.agreement) or 1)
     trust = min(max((pooled - 0.5) / 1.4, 0.0), 1.0)
-    if kept:  # the ranking's own favourite stays close behind the model's
-        advice.factors[ranked[0]] = (FULL_TRUST_FACTOR / 2) ** trust
+    if kept:  # the ranking's own favourites stay close behind the model's
+        advice.factors |= {s: (FULL_TRUST_FACTOR / (2 + at)) ** trust for at, s in enumerate(ranked[:2])}
     for order, sentence in enumerate(kept):
         value = knowledge.ranked[sentence][0]
         # Its first choice gets in regardless: a paraphrase is just what the ranking cannot see.
-        least = (0.6 + trust if order == 0 else trust / order) * (len(strays) <= len(kept))
+        least = (0.5 + trust if order == 0 else trust / order) * (len(strays) <= len(kept))
         advice.factors[sentence] = max((FULL_TRUST_FACTOR / (1 + order / 4)) ** trust, 1) * max(least / value, 1)
     topics = dict(enumerate(run.plan.topics, 1))
     advice.missing = {
@@ -157,9 +158,12 @@ def _names_before(sentence: Sentence, name: str) -> bool:
     return name not in sentence.source.title and any(name in other.text for other in before)
 
 
-def _material(run: Run, shown: Sequence[Sentence], doubts: Sequence[frozenset[Sentence]]) -> str:
+def _material(
+    run: Run, shown: Sequence[Sentence], doubts: Sequence[frozenset[Sentence]], searched: Sequence[str]
+) -> str:
     lines = [f"Question: {run.plan.question}", "Sub-questions:"]
     lines += [f"{number}) {topic.question}" for number, topic in enumerate(run.plan.topics, 1)]
+    lines += [f"Already searched: {'; '.join(searched)}"] if searched else []
     heading = None
     for number, sentence in enumerate(shown, 1):
         if heading != (heading := _heading(sentence.source, sentence.block.section)):
@@ -167,7 +171,7 @@ def _material(run: Run, shown: Sequence[Sentence], doubts: Sequence[frozenset[Se
         lines.append(f"{number}. {sentence.text}")
     if doubts:
         pairs = (sorted(shown.index(sentence) + 1 for sentence in pair) for pair in doubts)
-        lines.append("Pairs to check for same or conflicts: " + ", ".join(map(str, pairs)))
+        lines.append("Pairs to check: " + ", ".join(map(str, pairs)))
     return escape("\n".join(lines))
 
 

@@ -39,18 +39,25 @@ def find_gaps(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding]) -> 
     enough = MISSING_BELOW if plan.is_chain or advice.is_credible else PARTIAL_BELOW
     doubted = advice.missing if advice.is_credible else {}
     open_topics = [topic for topic in plan.topics if sure[topic] < enough or topic in doubted]
+    if plan.broad and not advice.is_credible:
+        # An item's name can outweigh the aspect that is asked about it.
+        open_topics = [t for t in plan.topics if t in open_topics or _untouched(wordings[t][0], read) >= 0.5]
     if plan.is_chain and not open_topics and not _looks_answered(plan, knowledge, read):
         open_topics = [min(plan.topics, key=sure.__getitem__)]
     return {
         topic: TopicGap(
             topic=topic.question,
             status="missing"
-            if all(support(p, findings, facts) < MISSING_BELOW for p in wordings[topic])
+            if all(support(p, _own(plan, topic, findings), facts) < MISSING_BELOW for p in wordings[topic])
             else "partial",
             suggested_queries=[advice.missing.get(topic) or " ".join(wordings[topic][-1].spellings.values())],
         )
         for topic in open_topics
     }
+
+
+def _own(plan: Plan, topic: Topic, findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.topic is topic or not plan.broad]
 
 
 def _looks_answered(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding]) -> bool:
@@ -61,10 +68,14 @@ def _looks_answered(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding
     if is_credible:
         return chance >= OVERRULE_BELOW
     # Pages on the right subject are no answer if none of them touches what is asked about it.
+    return chance >= DOUBT_BELOW and (bool(question.years) or _untouched(question, findings) < 0.5)
+
+
+def _untouched(question: Probe, findings: Sequence[Finding]) -> float:
+    """Of the main words outside the question's names, the share that no fact has in any form."""
     said = {term[:ROOT_LETTERS] for finding in findings for term in finding.lead.setting}
     asked = [term for term in question.main_terms if not any(f" {term} " in name for name in question.names)]
-    untouched = sum(term[:ROOT_LETTERS] not in said for term in asked)
-    return chance >= DOUBT_BELOW and not (untouched and untouched >= len(asked) / 2 and not question.years)
+    return sum(term[:ROOT_LETTERS] not in said for term in asked) / (len(asked) or 1)
 
 
 def is_settled(plan: Plan, knowledge: Knowledge, findings: Sequence[Finding]) -> bool:

@@ -3,10 +3,10 @@
 import asyncio
 import statistics
 import time
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from definable_research.core.errors import ConfigurationError, RefusedError
 from definable_research.core.language import words
@@ -28,10 +28,21 @@ from definable_research.engine.weights import HITS
 MIN_PROMISE = 0.0004
 SURE_READS = 4
 SPARE_PROMISE = 0.004
-KEY_PROMISE = 0.25  # a hit this promising is worth waiting for
-# How long a wave waits for a page: seconds at least, and times the median of the pages that have come.
-PATIENCE = (0.9, 1.8)
-KEY_PATIENCE = (3.0, 5.0)
+KEY_PROMISE = 0.25
+
+
+class Patience(NamedTuple):
+    """How long to wait for a page of at least this promise: seconds, or times the median of those that have come."""
+
+    promise: float
+    seconds: float
+    medians: float
+
+
+# Between waves a straggler costs nothing, since it goes on loading. At the end it is lost, so it gets longer.
+BETWEEN_WAVES = (Patience(0.05, 0.9, 1.8), Patience(0, 0.4, 1.0))
+FOR_KEY_PAGES = (Patience(KEY_PROMISE, 3.0, 5.0), *BETWEEN_WAVES)
+AT_THE_END = (Patience(0.05, 1.8, 3.0), Patience(0.005, 1.1, 2.0), *BETWEEN_WAVES)
 
 
 @dataclass(eq=False)
@@ -187,9 +198,10 @@ class Gatherer:
 
     @property
     def awaits_key_page(self) -> bool:
-        return any(self._due(about, patient=True) > time.monotonic() for about in self._tasks.values())
+        key_pages = (lead for lead in self.loading if lead.promise >= KEY_PROMISE)
+        return any(self._due(lead, FOR_KEY_PAGES) > time.monotonic() for lead in key_pages)
 
-    async def arrivals(self, *, patient: bool = False) -> AsyncIterator[str]:
+    async def arrivals(self, patience: Sequence[Patience] = BETWEEN_WAVES) -> AsyncIterator[str]:
         """Tell of each search and page as it comes, until only stragglers are left. Those go on loading."""
         while self._tasks:
             self._finished.clear()
@@ -202,17 +214,17 @@ class Gatherer:
                     yield f"Searched for {about}"
             if self._finished.is_set():
                 continue
-            due = max((self._due(about, patient) for about in self._tasks.values()), default=0)
+            due = max((self._due(about, patience) for about in self._tasks.values()), default=0)
             if (seconds := min(due - time.monotonic(), self._run.seconds_left)) <= 0:
                 return
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._finished.wait(), seconds)
 
-    def _due(self, about: Lead | str, patient: bool) -> float:
+    def _due(self, about: Lead | str, patience: Sequence[Patience]) -> float:
         """When to stop waiting. Only a web page is ever left behind, and only once another has come."""
         if isinstance(about, str) or about.corpus.private or about.pinned or not self._latencies:
             return float("inf")
-        least, times = KEY_PATIENCE if patient and about.promise >= KEY_PROMISE else PATIENCE
+        _, least, times = next(tier for tier in patience if about.promise >= tier.promise)
         return (about.requested_at or time.monotonic()) + max(least, times * statistics.median(self._latencies))
 
     async def aclose(self) -> None:

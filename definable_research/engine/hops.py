@@ -121,7 +121,7 @@ def _rest_signals(question: Probe, knowledge: Knowledge, wave: int) -> Signals:
         "rest_dead_ends": math.log1p(dead_ends),
         "rest_short_page": float(len(best.source.sentences) < 12),
         "rest_wave": float(wave > 1),
-        "rest_planned": float(knowledge.advice.is_credible and not knowledge.advice.missing),
+        "rest_planned": float(knowledge.advice.is_satisfied),
         "rest_dated": float(bool(question.years)),
     }
 

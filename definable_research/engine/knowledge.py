@@ -36,6 +36,11 @@ class Advice:
     """How far each of its selections agreed with the ranking, in standard deviations above chance."""
     is_credible: bool = False
 
+    @property
+    def is_satisfied(self) -> bool:
+        """It is credible and finds nothing missing, so there is no more to ask it."""
+        return self.is_credible and not self.missing
+
 
 class Knowledge:
     def __init__(self, run: Run) -> None:
@@ -93,7 +98,7 @@ class Knowledge:
             return
         probes = {topic: self.probe(f"{topic.question} {topic.query}") for topic in topics}
         chosen = nlargest(size, values, key=values.__getitem__)
-        for sentence in chosen + [before for later in chosen for before in later.leans_on()]:
+        for sentence in chosen + [before for later in chosen for before in later.companions()]:
             values.setdefault(sentence, best * 1e-6)
             if (value := values[sentence] / best) > self.ranked.get(sentence, (0,))[0]:
                 self.ranked[sentence] = value, max(topics, key=lambda topic: probes[topic].share_in(sentence.setting))

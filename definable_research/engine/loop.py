@@ -15,7 +15,7 @@ from definable_research.core.tracing import Span, traced
 from definable_research.engine import checkpoints
 from definable_research.engine.compression import compress
 from definable_research.engine.coverage import is_settled
-from definable_research.engine.gathering import Gatherer
+from definable_research.engine.gathering import AT_THE_END, FOR_KEY_PAGES, Gatherer
 from definable_research.engine.knowledge import Knowledge
 from definable_research.engine.outcome import conclude
 from definable_research.engine.queries import redact
@@ -47,6 +47,8 @@ async def research(request: Request, config: DeepResearchConfig, parts: Parts) -
                 run.open_topics = len(outlook.gaps)
                 yield _progress(run, gatherer, knowledge, f"Wave {run.wave} done: {run.novelty[-1]:.0%} new")
                 stop_reason = next_wave(run, outlook, knowledge, gatherer)
+            async for note in gatherer.arrivals(AT_THE_END):
+                yield _progress(run, gatherer, knowledge, note)
 
         await compute(knowledge.update, gatherer.at_hand)  # stragglers have come in, or left their snippets
         result = await compute(conclude, run, knowledge, gatherer.pages_read, stop_reason, request.earlier)
@@ -70,10 +72,10 @@ async def _wave(
         await compute(knowledge.update, gatherer.at_hand)
         # A slow page is worth more waiting only if it is promising and the answer has not come from elsewhere.
         if gatherer.awaits_key_page and not is_settled(run.plan, knowledge, knowledge.graph.findings):
-            async for note in gatherer.arrivals(patient=True):
+            async for note in gatherer.arrivals(FOR_KEY_PAGES):
                 yield note
             await compute(knowledge.update, gatherer.at_hand)
-        if parts.compressor and run.seconds_left > 0:
+        if parts.compressor and run.seconds_left > 0 and not knowledge.advice.is_satisfied:
             await compress(run, parts.compressor, parts.planner, knowledge)
         run.novelty.append(novelty(run, knowledge))
 

@@ -21,7 +21,7 @@ class Taste:
 
 ANSWER = Taste(min_value=0.0003, fatigue=0.04)
 OVERVIEW = Taste(min_value=0.02, fatigue=0.25)
-FIRST_FACT_SHARE = 0.2
+FIRST_FACT_SHARE = 0.5
 TOPIC_SHARE = 0.05  # what a topic's first fact is worth at least
 
 
@@ -84,7 +84,7 @@ class _Basket:
     def _bundle(self, finding: Finding) -> list[Finding]:
         """The finding, and those that it would mislead or puzzle without."""
         if finding not in self._bundles:
-            before = filter(None, map(self._graph.finding_of.get, finding.lead.leans_on()))
+            before = filter(None, map(self._graph.finding_of.get, finding.lead.companions()))
             self._bundles[finding] = list(dict.fromkeys([finding, *list(finding.rivals)[:3], *before]))
         return [member for member in self._bundles[finding] if member not in self.chosen]
 

@@ -8,7 +8,12 @@ from definable_research.engine import overview
 from definable_research.engine.probes import Probe
 from definable_research.engine.signals import Signals, link_signals, match_signals
 from definable_research.engine.sources import Sentence, Source
-from definable_research.engine.weights import FIRST_PASS, SECOND_PASS
+from definable_research.engine.weights import (
+    FIRST_PASS,
+    FIRST_PASS_ON_LONG_PAGES,
+    SECOND_PASS,
+    SECOND_PASS_ON_LONG_PAGES,
+)
 
 T = TypeVar("T")
 
@@ -27,7 +32,7 @@ WEAK_LINKS = ("telling_terms", "hints", "shares_name", "after_anchor", "before_a
 def rank(question: Probe, queries: Sequence[Probe], sources: Sequence[Source], size: int) -> dict[Sentence, float]:
     """Each candidate's share of the chance of being needed, best first."""
     signals = all_signals(question, queries, sources, size)
-    shares = weigh(signals, SECOND_PASS)
+    shares = _weigh_sentences(signals, SECOND_PASS, SECOND_PASS_ON_LONG_PAGES)
     kept = _connected(question, queries, shares, signals)
     # The rest are too faint to be packed, but a model may still see one and know it for a paraphrase.
     return kept | {sentence: share * UNCONNECTED for sentence, share in shares.items() if sentence not in kept}
@@ -83,13 +88,23 @@ def all_signals(
     matches = match_signals(question, queries, sources, per_source(size, sources))
     if not matches:
         return {}
-    best = dict(list(weigh(matches, FIRST_PASS).items())[: size * 2])
+    best = dict(list(_weigh_sentences(matches, FIRST_PASS, FIRST_PASS_ON_LONG_PAGES).items())[: size * 2])
     return {sentence: matches[sentence] | links for sentence, links in link_signals(question, best).items()}
 
 
 def weigh(signals: Mapping[T, Signals], weights: Mapping[str, float]) -> dict[T, float]:
     """Turn signals into shares that sum to 1, largest first."""
-    odds = {item: _odds(values, weights) for item, values in signals.items()}
+    return _shares({item: _odds(values, weights) for item, values in signals.items()})
+
+
+def _weigh_sentences(
+    signals: Mapping[Sentence, Signals], on_short: Mapping[str, float], on_long: Mapping[str, float]
+) -> dict[Sentence, float]:
+    """A short page is needed or not as a whole, while on a long one the sentence must be found."""
+    return _shares({s: _odds(values, on_long if values["long_page"] else on_short) for s, values in signals.items()})
+
+
+def _shares(odds: Mapping[T, float]) -> dict[T, float]:
     total = sum(odds.values())
     return {item: odds[item] / total for item in sorted(odds, key=odds.__getitem__, reverse=True)}
 

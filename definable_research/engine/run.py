@@ -112,11 +112,11 @@ def begin(request: Request, config: DeepResearchConfig, parts: Parts) -> Run:
     if config.token_counter and config.token_counter(EMPTY_CONTEXT) > config.max_context_tokens:
         raise ConfigurationError("max_context_tokens is too small, by token_counter, even for an empty context.")
     if config.max_cost is not None:
-        _require_prices(config, parts)
+        require_prices(config, parts)
     return Run(config, language, plan, Meter(config), plan.question)
 
 
-def _require_prices(config: DeepResearchConfig, parts: Parts) -> None:
+def require_prices(config: DeepResearchConfig, parts: Parts) -> None:
     for model in filter(None, (parts.planner, parts.compressor)):
         if cost_of(model.id, Usage(), config.prices) is None:
             raise ConfigurationError(f"max_cost needs a price for the model {model.id!r}. Give it in `prices`.")

@@ -12,6 +12,7 @@ from definable_research.engine.sources import Sentence, Source
 
 Signals = dict[str, float]
 
+LONG_PAGE_SENTENCES = 14
 ANCHORS = 16
 ANCHORS_PER_SOURCE = 4
 
@@ -106,6 +107,7 @@ class _PageMatch:
             "rank_for_queries": math.log1p(sum(1 / (1 + ranks[q.text]) for q in self.queries if q.text in ranks)),
             "best_rank": 1 / (1 + min(ranks.values(), default=2)),
             "hop_promise": math.sqrt(min(source.promise, 1)) if source.wave > 1 else 0,
+            "long_page": float(len(source.sentences) >= LONG_PAGE_SENTENCES),
             "page_length": math.log(min(len(source.sentences), 300) + 1),
         }
         return {sentence: page | self._own(sentence) | self._dated(sentence) for sentence in candidates}

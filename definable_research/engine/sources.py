@@ -24,10 +24,11 @@ _LEANS_BACK = re.compile(
     r"|(?:Instead|Otherwise|Thus|Therefore|Hence|To (?:avoid|prevent|do) this)\b"
 )
 _FULL_STOPS = tuple('.!。！।"”’)»]')
-# A page's own footnote marks would pass for our citations. An index, as in `rows[3] = 1`, is not one.
-_FOOTNOTE = re.compile(
-    r"(?:(?<![\w\]])|(?=(?:\[\d+\])+(?:[.,;]|$| [^\W\d]{2}))) ?(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*\])+(?![\w(])"
-)
+# A page's own footnote marks would pass for our citations. One that might be an index, as in "rows[3] is", keeps its
+# number in other brackets, and "sys.argv[1]" and "the range [0, 1]" are left alone.
+_FOOTNOTE = re.compile(r"(?<=[.,;!?”\"%。])(?: ?\[[1-9]\d{0,2}(?:[,–-] ?\d{1,3})*\])+|(?: \[[1-9]\d{0,2}\])+(?=[.,;])")
+_MAYBE_FOOTNOTE = re.compile(r"(?<![^ ])([^\W\d_]{3,})\[([1-9]\d{0,2})\](?=[.,;]?(?: [^\W\d]|$))")
+_SHORT_SEQUEL = re.compile(r"(?:It|They|He|She)(?: \S+){1,6}$")
 
 
 @dataclass(eq=False)
@@ -49,7 +50,8 @@ class Sentence:
         if self.block.kind == "code":
             return self.quote
         whole_row = self.block.labelled and self.quote == self.block.text
-        return one_line(_FOOTNOTE.sub("", self.block.labelled if whole_row else self.quote))
+        text = self.block.labelled if whole_row else self.quote
+        return one_line(_MAYBE_FOOTNOTE.sub(r"\1⟦\2⟧", _FOOTNOTE.sub("", text))) if "[" in text else text
 
     @cached_property
     def names(self) -> dict[frozenset[str], str]:
@@ -92,6 +94,15 @@ class Sentence:
                 break
             before.append(sentence := previous)
         return [*before, lead_in] if (lead_in := sentence.lead_in) else before
+
+    def companions(self) -> list["Sentence"]:
+        """What it would mislead or puzzle without: an item's lead-in, a lead-in's command, a "however"'s start."""
+        after = self.neighbour(1)
+        if not after or after.block.section != self.block.section:
+            return self.leans_on()
+        completes = self.introduces and after.block.kind in ("item", "code")
+        is_sequel = after.block is self.block and _SHORT_SEQUEL.match(after.quote)
+        return [*self.leans_on(), after] if completes or is_sequel else self.leans_on()
 
     def neighbour(self, offset: int) -> "Sentence | None":
         position = self.position + offset

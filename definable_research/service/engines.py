@@ -14,7 +14,7 @@ from definable_research.core.errors import ConfigurationError, ResearchError
 from definable_research.core.pages import Hits, Page, SearchResult
 from definable_research.core.text import one_line
 from definable_research.documents.folders import resolve
-from definable_research.engine.run import Corpus, _require_prices
+from definable_research.engine.run import Corpus, require_prices
 from definable_research.research import DeepResearch
 from definable_research.service.schemas import ResearchRequest
 
@@ -66,7 +66,7 @@ class Engines:
     def check_prices(self, request: ResearchRequest) -> None:
         """Refuse a request whose max_cost could not be kept. It may load the price list."""
         parts, searches = self.engine._parts, request.also_search or not request.documents
-        _require_prices(self.engine.config, parts if searches else replace(parts, corpora=[]))
+        require_prices(self.engine.config, parts if searches else replace(parts, corpora=[]))
 
     def within(self, request: ResearchRequest) -> DeepResearch:
         """The engine, held to a settled request's limits and to this process's own, which may be lower."""

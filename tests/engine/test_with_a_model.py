@@ -78,9 +78,9 @@ async def test_a_wrapped_plan_is_used_and_no_reasoning_is_searched(remote, reply
 USELESS = {
     "empty object": "{}",
     "bare list": "[1, 2]",
-    "nulls": '{"sub_questions": null, "keep": null}',
+    "nulls": '{"queries": null, "keep": null}',
     "blank": " ",
-    "out of range": '{"sub_questions": [{"query": ""}], "keep": [330]}',
+    "out of range": '{"queries": [""], "keep": [330]}',
     "all reasoning": Say(thinking="Let me think.", stop="length"),
     "endless": Say("and so on ", then="repeat"),
     "dropped": Say('{"sub_q', then="drop"),

@@ -124,7 +124,7 @@ class TitleSearch(StaticSearch):
 
 
 def planned(*queries, **fields):
-    return json.dumps({"sub_questions": [{"query": query, "question": query} for query in queries], **fields})
+    return json.dumps({"queries": queries, "sub_questions": queries, **fields})
 
 
 def numbered(material):

@@ -47,8 +47,8 @@ def plans_two_waves(body):
 
 def reply(body):
     if plans_two_waves(body):
-        parts = [{"query": QUESTION}, {"query": "charity trustees", "question": UNANSWERABLE}]
-        return json.dumps({"sub_questions": parts, "kind": "parts"})
+        plan = {"queries": [QUESTION, "charity trustees"], "sub_questions": [QUESTION, UNANSWERABLE], "kind": "parts"}
+        return json.dumps(plan)
     return "{}" if "response_format" in body else f"{SENTENCE} [1]."
 
 

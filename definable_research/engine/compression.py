@@ -22,7 +22,7 @@ from definable_research.engine.run import Run
 from definable_research.engine.sources import Sentence, Source
 
 MAX_DOUBTS = 4
-FULL_TRUST_FACTOR = 40.0  # what a credible model's choice multiplies a sentence's value by
+FULL_TRUST_FACTOR = 4.0  # what a credible model's choice multiplies a sentence's value by
 CREDIBLE_FROM = 0.3
 
 INSTRUCTIONS = """\
@@ -101,13 +101,10 @@ async def compress(run: Run, model: Model, planner: Model | None, knowledge: Kno
     # A model whose choices are no better than chance gets little say, and so does no harm.
     pooled = sum(advice.agreement) / math.sqrt(len(advice.agreement) or 1)
     trust = min(max((pooled - 0.5) / 1.4, 0.0), 1.0)
-    if kept:  # the ranking's own favourites stay close behind the model's
-        advice.factors |= {s: (FULL_TRUST_FACTOR / (2 + at)) ** trust for at, s in enumerate(ranked[:2])}
     for order, sentence in enumerate(kept):
-        value = knowledge.ranked[sentence][0]
         # Its first choice gets in regardless: a paraphrase is just what the ranking cannot see.
         least = (0.5 + trust if order == 0 else trust / order) * (len(strays) <= len(kept))
-        advice.factors[sentence] = max((FULL_TRUST_FACTOR / (1 + order / 4)) ** trust, 1) * max(least / value, 1)
+        advice.factors[sentence] = max(FULL_TRUST_FACTOR**trust, least / knowledge.ranked[sentence][0])
     topics = dict(enumerate(run.plan.topics, 1))
     advice.missing = {
         topics[m.sub_question]: to_query(m.query, run.language) for m in reply.missing if m.sub_question in topics

@@ -26,8 +26,8 @@ from definable_research.engine.sources import Source, recall
 from definable_research.engine.weights import HITS
 
 MIN_PROMISE = 0.0004
-SURE_READS = 4
-SPARE_PROMISE = 0.004
+SURE_READS = 3
+SPARE_PROMISE = 0.012
 KEY_PROMISE = 0.25
 
 
@@ -218,7 +218,8 @@ class Gatherer:
             if (seconds := min(due - time.monotonic(), self._run.seconds_left)) <= 0:
                 return
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._finished.wait(), seconds)
+                async with asyncio.timeout(seconds):  # not wait_for, which can swallow a cancellation
+                    await self._finished.wait()
 
     def _due(self, about: Lead | str, patience: Sequence[Patience]) -> float:
         """When to stop waiting. Only a web page is ever left behind, and only once another has come."""

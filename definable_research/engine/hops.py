@@ -11,8 +11,8 @@ from definable_research.engine.plans import Topic
 from definable_research.engine.probes import ROOT_LETTERS, Probe
 from definable_research.engine.signals import Signals
 
-FINDINGS = 10
-OPEN_WORDS = 3
+FINDINGS = 16
+OPEN_WORDS = 5
 
 
 @dataclass(frozen=True)

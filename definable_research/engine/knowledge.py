@@ -15,7 +15,7 @@ from definable_research.engine.signals import mention
 from definable_research.engine.sources import Sentence, Source
 
 TOKENS_PER_SENTENCE = 20
-MIN_SENTENCES = 80
+MIN_SENTENCES = 150
 MISSING_BELOW = 0.45  # the share of a topic that some fact must hold for it to have any evidence
 NAMED_RELEVANCE = 0.5
 ENOUGH_WORDS = 6

@@ -1,6 +1,7 @@
 """The most evidence that fits in a budget."""
 
 import heapq
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ class Taste:
     """How fast a topic or source loses its appeal with each fact taken from it."""
 
 
-ANSWER = Taste(min_value=0.0003, fatigue=0.04)
+ANSWER = Taste(min_value=0.00002, fatigue=0.04)
 OVERVIEW = Taste(min_value=0.02, fatigue=0.25)
 FIRST_FACT_SHARE = 0.5
 TOPIC_SHARE = 0.05  # what a topic's first fact is worth at least
@@ -40,21 +41,24 @@ def choose(
     """Take findings by worth per token, in order. Each lowers the worth of those that are like it."""
     basket = _Basket(graph, cost, header_cost, taste.fatigue)
     candidates = [finding for finding in graph.findings if finding.value >= taste.min_value]
+    # Where the best facts are too long, a short irrelevant one is no substitute.
+    good = [finding for finding in candidates if finding.value >= FIRST_FACT_SHARE * candidates[0].value]
+    if not (first := next((finding for finding in good if basket.price(finding) <= budget), None)):
+        return []
     place = {finding: index for index, finding in enumerate(candidates)}
     by_source: dict[Source, list[Finding]] = defaultdict(list)
     for finding in candidates:
         by_source[finding.source].append(finding)
     queue = [(-basket.worth(finding), place[finding]) for finding in candidates]
     heapq.heapify(queue)
+    heapq.heappush(queue, (-math.inf, place[first]))
     while queue:
         _, index = heapq.heappop(queue)
         finding = candidates[index]
         if finding in basket.chosen or basket.spent + basket.price(finding) > budget:
             continue
-        if not basket.chosen and finding.value < FIRST_FACT_SHARE * candidates[0].value:
-            continue  # where the best facts are too long, a short irrelevant one is no substitute
         # Worth falls as the basket fills, so it is checked again only when a finding comes up.
-        if queue and -(worth := basket.worth(finding)) > queue[0][0]:
+        if basket.chosen and queue and -(worth := basket.worth(finding)) > queue[0][0]:
             heapq.heappush(queue, (-worth, index))
             continue
         opened = basket.take(finding)
@@ -85,7 +89,9 @@ class _Basket:
         """The finding, and those that it would mislead or puzzle without."""
         if finding not in self._bundles:
             before = filter(None, map(self._graph.finding_of.get, finding.lead.companions()))
-            self._bundles[finding] = list(dict.fromkeys([finding, *list(finding.rivals)[:3], *before]))
+            # A page reached by a hop is there because of the fact that named it, so the chain stays whole.
+            bridge = filter(None, [self._graph.bridge_to(finding.source)] if finding.source.wave > 1 else [])
+            self._bundles[finding] = list(dict.fromkeys([finding, *list(finding.rivals)[:3], *before, *bridge]))
         return [member for member in self._bundles[finding] if member not in self.chosen]
 
     def price(self, finding: Finding) -> int:

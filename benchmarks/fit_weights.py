@@ -1,9 +1,10 @@
 """Fit the ranking weights on the tuning questions, and rewrite definable_research/engine/weights.py.
 
-    PLANS=plans.jsonl python -m benchmarks.fit_weights DATA
+    python -m benchmarks.fit_weights DATA
 
 The scored questions are never seen. Each needed string is one example: the weights are those under which the
-sentences that hold it get the largest share. Questions that PLANS has a plan for are also run with that plan.
+sentences that hold it get the largest share. A question with a model-written plan in tuning_plans.jsonl is also run
+with that plan.
 """
 
 import argparse
@@ -18,11 +19,13 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks import offline, stand_in
-from benchmarks.datasets import SCORED, SETS, QuestionSet, holds, plain_words
+from benchmarks.datasets import SCORED, SETS, QuestionSet, holds, plain_words, read_jsonl
 from definable_research.engine import coverage, gathering, hits, hops, outcome, ranking, waves, weights
+from definable_research.engine.knowledge import Knowledge
 
+TUNING_PLANS = Path(__file__).with_name("tuning_plans.jsonl")
 PENALTY = 8e-4
-MAX_QUESTIONS = 330
+MAX_QUESTIONS = 250
 # A better match must never count against a sentence, whatever these questions happen to show.
 MATCHES = ["whole_question", "question_in_setting", "question_in_page", "question_in_fact", "rare_terms", "phrases"]
 BOUNDS = dict.fromkeys(MATCHES, (0, None)) | {"telling_terms": (1.5, None), "best_on_page": (0, None)}
@@ -118,12 +121,15 @@ async def observe_status(web, question):
     return examples
 
 
+@patch.object(Knowledge, "release", lambda self: None)  # a run is studied after it ends
 def collect(data, name):
     questions = QuestionSet(data, name)
-    web, plans = offline.MemoryWeb(questions), stand_in.recorded_plans()
+    web = offline.MemoryWeb(questions)
+    plans = {row["line"]: row["queries"] for row in read_jsonl(TUNING_PLANS) if row["set"] == name}
     examples = {}
-    for question in questions.questions[SCORED:][:MAX_QUESTIONS]:
-        for model in [None] + [offline.StandInModel()] * (" ".join(question["question"].split()) in plans):
+    for line, question in enumerate(questions.questions[SCORED:][:MAX_QUESTIONS], SCORED):
+        stand_in.recorded_plans = lambda: {" ".join(question["question"].split()): plans[line]}  # noqa: B023
+        for model in [None] + [offline.StandInModel()] * (line in plans):
             for table, found in asyncio.run(observe(web, question, model)).items():
                 examples.setdefault(table, []).extend(found)
         examples.setdefault("ANSWERED", []).extend(asyncio.run(observe_status(web, question)))

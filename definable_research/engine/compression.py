@@ -64,7 +64,7 @@ def shortlist(run: Run, knowledge: Knowledge) -> tuple[list[Sentence], list[froz
         round(42 * math.sqrt(budget)),
         lambda f: len(f.lead.stems) * 4 // 3 + 3,
         lambda _: 8,
-        replace(taste_for(run.plan), min_value=0),
+        replace(taste_for(run.plan, run.language), min_value=0),
     )
     listed = [finding.lead for finding in findings]
     doubts = [pair for pair in graph.doubts if not pair.isdisjoint(listed)]

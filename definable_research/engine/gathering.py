@@ -128,7 +128,7 @@ class Gatherer:
         ]
         # The first hits are read on slight promise, and the rest only on real promise.
         for order, lead in enumerate([lead for lead in best if not lead.wave][:pages]):
-            if order < SURE_READS or lead.promise >= SPARE_PROMISE:
+            if order < SURE_READS or name or lead.promise >= SPARE_PROMISE:
                 self._want(lead)
         return hits
 

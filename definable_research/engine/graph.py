@@ -154,6 +154,12 @@ class KnowledgeGraph:
             elif verdict.relation == "doubtful":
                 self.doubts[frozenset((other.lead, sentence))] = verdict.closeness
 
+    def release(self) -> None:
+        for finding in self.findings:
+            finding.alike, finding.rivals = [], {}
+        if graph := self.__dict__.get("_graph"):
+            graph.clear()
+
     def bridge_to(self, source: Source) -> Finding | None:
         """The best fact from elsewhere that names this page's subject: the link before it in a chain."""
         naming = self._graph.predecessors(source.subject.terms)

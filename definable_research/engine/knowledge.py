@@ -103,10 +103,17 @@ class Knowledge:
             if (value := values[sentence] / best) > self.ranked.get(sentence, (0,))[0]:
                 self.ranked[sentence] = value, max(topics, key=lambda topic: probes[topic].share_in(sentence.setting))
 
+    def release(self) -> None:
+        """Undo the circular references, so that a run's memory goes now and not in a long pause of the collector."""
+        for source in self.relevance:
+            source.sentences = []
+        self.graph.release()
+
     def rebuild(self) -> None:
         """Apply the model's advice to the ranking, and make the graph anew."""
         factors = self.advice.factors
         advised = {s: (value * factors.get(s, 1), topic) for s, (value, topic) in self.ranked.items()}
+        self.graph.release()
         self.graph = KnowledgeGraph(dict(sorted(advised.items(), key=lambda item: -item[1][0])), self.judge)
 
 

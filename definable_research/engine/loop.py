@@ -52,6 +52,7 @@ async def research(request: Request, config: DeepResearchConfig, parts: Parts) -
 
         await compute(knowledge.update, gatherer.at_hand)  # stragglers have come in, or left their snippets
         result = await compute(conclude, run, knowledge, gatherer.pages_read, stop_reason, request.earlier)
+        knowledge.release()
         span.set(status=result.status, stop_reason=stop_reason, waves=run.wave, facts=len(result.facts))
     yield DeepResearchCompletedEvent(
         sources_used=len(result.sources),

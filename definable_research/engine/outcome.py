@@ -48,7 +48,11 @@ class Packer:
         room -= self.count(self.writer.write("partial", [], {}, [])) - 8
         while True:
             self.findings = choose(
-                self._knowledge.graph, room, self._cost, self._header_cost, taste_for(self._run.plan)
+                self._knowledge.graph,
+                room,
+                self._cost,
+                self._header_cost,
+                taste_for(self._run.plan, self._run.language),
             )
             listed = self._settle()
             context = self._write(listed)

@@ -3,12 +3,14 @@
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 
+from definable_research.core.language import Language
 from definable_research.engine.graph import Finding, KnowledgeGraph
 from definable_research.engine.plans import Plan, Topic
+from definable_research.engine.probes import Probe
 from definable_research.engine.sources import Source
 
 
@@ -18,17 +20,24 @@ class Taste:
     """Below this, spare budget is better left unspent."""
     fatigue: float
     """How fast a topic or source loses its appeal with each fact taken from it."""
+    wanted: Mapping[str, float] = field(default_factory=dict)
+    """What the plan's queries add to the question, by weight. A fact is worth more for each that others lack."""
 
 
 ANSWER = Taste(min_value=0.00002, fatigue=0.04)
 OVERVIEW = Taste(min_value=0.02, fatigue=0.25)
 FIRST_FACT_SHARE = 0.5
+NEW_WORDS_GAIN = 3
+SAID_ONCE = 0.3  # what is left of a wanted word's weight once a fact has it
 TOPIC_SHARE = 0.05  # what a topic's first fact is worth at least
 
 
-def taste_for(plan: Plan) -> Taste:
+def taste_for(plan: Plan, language: Language) -> Taste:
     """Where topics stand apart each needs its share, and there is no chain whose faint last link must be kept."""
-    return OVERVIEW if plan.broad or plan.overview else ANSWER
+    if not plan.is_chain:
+        return OVERVIEW
+    asked, queries = Probe(plan.question, language), [Probe(topic.query, language) for topic in plan.topics]
+    return replace(ANSWER, wanted={t: q.weights[t] for q in queries for t in q.main_terms if t not in asked.terms})
 
 
 def choose(
@@ -39,7 +48,7 @@ def choose(
     taste: Taste,
 ) -> list[Finding]:
     """Take findings by worth per token, in order. Each lowers the worth of those that are like it."""
-    basket = _Basket(graph, cost, header_cost, taste.fatigue)
+    basket = _Basket(graph, cost, header_cost, taste)
     candidates = [finding for finding in graph.findings if finding.value >= taste.min_value]
     # Where the best facts are too long, a short irrelevant one is no substitute.
     good = [finding for finding in candidates if finding.value >= FIRST_FACT_SHARE * candidates[0].value]
@@ -70,13 +79,9 @@ def choose(
 
 class _Basket:
     def __init__(
-        self,
-        graph: KnowledgeGraph,
-        cost: Callable[[Finding], int],
-        header_cost: Callable[[Source], int],
-        fatigue: float,
+        self, graph: KnowledgeGraph, cost: Callable[[Finding], int], header_cost: Callable[[Source], int], taste: Taste
     ) -> None:
-        self._fatigue = fatigue
+        self._fatigue, self._wanted = taste.fatigue, dict(taste.wanted)
         self._graph, self._cost, self._header_cost = graph, cache(cost), cache(header_cost)
         self.chosen: dict[Finding, None] = {}
         self.spent = 0
@@ -103,6 +108,8 @@ class _Basket:
         value = finding.value
         if self._first_of_topic[finding.topic] is finding and not self._topics[finding.topic]:
             value = max(value, min(TOPIC_SHARE, value * 5))
+        new_words = sum(weight for term, weight in self._wanted.items() if term in finding.lead.terms)
+        value *= (1 + NEW_WORDS_GAIN * new_words) ** 2
         value *= (1 - self._repeats(finding)) ** 2
         value /= (1 + self._fatigue * self._topics[finding.topic]) ** 2
         value /= 1 + self._fatigue * self._sources[finding.source]
@@ -123,6 +130,8 @@ class _Basket:
         opened = {member.source for member in bundle if not self._sources[member.source]}
         for member in bundle:
             self.chosen[member] = None
+            for term in member.lead.setting.intersection(self._wanted):
+                self._wanted[term] *= SAID_ONCE
             self._topics[member.topic] += 1
             self._sources[member.source] += 1
         return opened

@@ -24,6 +24,7 @@ LONG_SHOT = 0.00005
 FAVOURITE = 0.01
 ANSWER_SHARE = 0.3
 UNCONNECTED = 1e-5
+HINTED = 0.5
 LINK_FROM = 0.1
 CHAIN_LINKS = ("pointed_at", "points_to_strong_page", "opening_of_named_page", "opening_of_hop")
 WEAK_LINKS = ("telling_terms", "hints", "shares_name", "after_anchor", "before_anchor", "within_period")
@@ -55,6 +56,7 @@ def _connected(
     sequels = [after for s in answers if (after := s.neighbour(1)) and after.block is s.block]
     for s, share in shares.items():
         matches = any(probe.words_in(s.terms) > SETTLED_MATCH for probe in (question, *queries))
+        matches = matches or signals[s]["hints"] >= HINTED
         beyond_title = signals[s]["question_in_setting"] > signals[s]["question_in_title"] + 0.01
         if matches or s in sequels or has(s, CHAIN_LINKS) or (share >= FAVOURITE and (beyond_title or not s.position)):
             kept.setdefault(s, share)

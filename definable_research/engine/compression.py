@@ -21,6 +21,7 @@ from definable_research.engine.queries import to_query
 from definable_research.engine.run import Run
 from definable_research.engine.sources import Sentence, Source
 
+SHORTLIST_SCALE = 42  # about 1,300 tokens for a budget of 1,000, and twice that for 4,000
 MAX_DOUBTS = 4
 FULL_TRUST_FACTOR = 4.0  # what a credible model's choice multiplies a sentence's value by
 CREDIBLE_FROM = 0.3
@@ -61,7 +62,7 @@ def shortlist(run: Run, knowledge: Knowledge) -> tuple[list[Sentence], list[froz
     graph, budget = knowledge.graph, run.config.max_context_tokens
     findings = choose(
         graph,
-        round(42 * math.sqrt(budget)),
+        round(SHORTLIST_SCALE * math.sqrt(budget)),
         lambda f: len(f.lead.stems) * 4 // 3 + 3,
         lambda _: 8,
         replace(taste_for(run.plan, run.language), min_value=0),
@@ -90,32 +91,41 @@ async def compress(run: Run, model: Model, planner: Model | None, knowledge: Kno
     advice.missing, advice.is_credible = {}, False
     if not reply:
         return
-    kept = [numbered[number] for number in dict.fromkeys(reply.keep) if number in numbered]
-    if strays := [number for number in reply.keep if number not in numbered]:
-        run.fail("model", "compress", f"it chose sentence {strays[0]} of {len(shown)}")
-    elif not kept and not reply.missing:
-        run.fail("model", "compress", "it chose nothing, and named nothing as missing")
-    if kept:
-        ranked = sorted(listed, key=lambda sentence: -knowledge.ranked[sentence][0])
-        advice.agreement.append(-1.0 if len(strays) > len(kept) else agreement(kept, ranked))
-    # A model whose choices are no better than chance gets little say, and so does no harm.
-    pooled = sum(advice.agreement) / math.sqrt(len(advice.agreement) or 1)
-    trust = min(max((pooled - 0.5) / 1.4, 0.0), 1.0)
-    for order, sentence in enumerate(kept):
-        # Its first choice gets in regardless: a paraphrase is just what the ranking cannot see.
-        least = (0.5 + trust if order == 0 else trust / order) * (len(strays) <= len(kept))
-        advice.factors[sentence] = max(FULL_TRUST_FACTOR**trust, least / knowledge.ranked[sentence][0])
+    trust = _weigh_choices(run, reply, numbered, knowledge)
     topics = dict(enumerate(run.plan.topics, 1))
     advice.missing = {
         topics[m.sub_question]: to_query(m.query, run.language) for m in reply.missing if m.sub_question in topics
     }
-    advice.is_credible = trust >= CREDIBLE_FROM if kept else bool(advice.missing)
+    advice.is_credible = trust >= CREDIBLE_FROM if reply.keep else bool(advice.missing)
     if advice.is_credible:
         _accept_rulings(reply, numbered, knowledge)
-    elif model is planner and run.plan.guessed_shape:
+    elif not trust and model is planner and run.plan.guessed_shape:
         run.plan.broad, run.plan.overview = run.plan.guessed_shape
         await compute(knowledge.update, list(knowledge.relevance))
     await compute(knowledge.rebuild)
+
+
+def _weigh_choices(run: Run, reply: Selection, numbered: dict[int, Sentence], knowledge: Knowledge) -> float:
+    """Raise the chosen sentences' values, and return how far the model is trusted, from 0 to 1."""
+    advice = knowledge.advice
+    kept = [numbered[number] for number in dict.fromkeys(reply.keep) if number in numbered]
+    if strays := [number for number in reply.keep if number not in numbered]:
+        run.fail("model", "compress", f"it chose sentence {strays[0]} of {len(numbered)}")
+    elif not kept and not reply.missing:
+        run.fail("model", "compress", "it chose nothing, and named nothing as missing")
+    if len(strays) > len(kept):
+        advice.agreement.append(-1.0)
+        return 0.0
+    if kept:
+        advice.agreement.append(agreement(kept, sorted(numbered.values(), key=lambda s: -knowledge.ranked[s][0])))
+    # A model whose choices are no better than chance gets little say, and so does little harm.
+    pooled = sum(advice.agreement) / math.sqrt(len(advice.agreement) or 1)
+    trust = min(max((pooled - 0.5) / 1.4, 0.0), 1.0)
+    for order, sentence in enumerate(kept):
+        # Its first choice gets in regardless: a paraphrase is just what the ranking cannot see.
+        least = trust / order if order else 0.5 + trust
+        advice.factors[sentence] = max(FULL_TRUST_FACTOR**trust, least / knowledge.ranked[sentence][0])
+    return trust
 
 
 def agreement(kept: Sequence[Sentence], ranked: Sequence[Sentence]) -> float:

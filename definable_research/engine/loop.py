@@ -17,10 +17,11 @@ from definable_research.engine.compression import compress
 from definable_research.engine.coverage import is_settled
 from definable_research.engine.gathering import AT_THE_END, FOR_KEY_PAGES, Gatherer
 from definable_research.engine.knowledge import Knowledge
+from definable_research.engine.opening import FirstWave
 from definable_research.engine.outcome import conclude
 from definable_research.engine.queries import redact
 from definable_research.engine.run import Parts, Request, Run, begin
-from definable_research.engine.waves import assess, first_wave, next_wave, novelty
+from definable_research.engine.waves import assess, next_wave, novelty
 
 
 async def research(request: Request, config: DeepResearchConfig, parts: Parts) -> AsyncGenerator[ResearchEvent, None]:
@@ -32,7 +33,7 @@ async def research(request: Request, config: DeepResearchConfig, parts: Parts) -
             if request.resume:
                 await compute(checkpoints.restore, request.resume, run, parts, gatherer, knowledge)
             else:
-                gatherer.spawn(first_wave(run, parts, request, gatherer))
+                gatherer.spawn(FirstWave(run, parts, request, gatherer).launch())
             stop_reason = None
             while not stop_reason:
                 if len(run.novelty) < run.wave:  # a resumed wave is already done

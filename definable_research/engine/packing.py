@@ -96,7 +96,9 @@ class _Basket:
             before = filter(None, map(self._graph.finding_of.get, finding.lead.companions()))
             # A page reached by a hop is there because of the fact that named it, so the chain stays whole.
             bridge = filter(None, [self._graph.bridge_to(finding.source)] if finding.source.wave > 1 else [])
-            self._bundles[finding] = list(dict.fromkeys([finding, *list(finding.rivals)[:3], *before, *bridge]))
+            members = [finding, *before, *bridge]
+            rivals = [rival for member in members for rival in list(member.rivals)[:3]]
+            self._bundles[finding] = list(dict.fromkeys(members + rivals))
         return [member for member in self._bundles[finding] if member not in self.chosen]
 
     def price(self, finding: Finding) -> int:

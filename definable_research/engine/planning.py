@@ -54,7 +54,7 @@ async def plan_with_model(
     question: str,
     history: Sequence[Message],
     hits: Sequence[SearchResult],
-    on_topic: Callable[[Topic], None],
+    on_topic: Callable[[Topic], object],
 ) -> None:
     """Replace the run's local plan with the model's, unless the reply is useless."""
     most = min(MAX_TOPICS, max(run.config.limits.max_sources * 2 // 3, 1))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from definable_research.engine import overview
+from definable_research.engine.connections import connected
 from definable_research.engine.probes import Probe
 from definable_research.engine.signals import Signals, link_signals, match_signals
 from definable_research.engine.sources import Sentence, Source
@@ -18,55 +19,16 @@ from definable_research.engine.weights import (
 T = TypeVar("T")
 
 MIN_PER_SOURCE = 35
-SETTLED_SHARE = 0.9
-SETTLED_MATCH = 0.5
-LONG_SHOT = 0.00005
-FAVOURITE = 0.01
-ANSWER_SHARE = 0.3
 UNCONNECTED = 1e-5
-HINTED = 0.5
-LINK_FROM = 0.1
-CHAIN_LINKS = ("pointed_at", "points_to_strong_page", "opening_of_named_page", "opening_of_hop")
-WEAK_LINKS = ("telling_terms", "hints", "shares_name", "after_anchor", "before_anchor", "within_period")
 
 
 def rank(question: Probe, queries: Sequence[Probe], sources: Sequence[Source], size: int) -> dict[Sentence, float]:
     """Each candidate's share of the chance of being needed, best first."""
     signals = all_signals(question, queries, sources, size)
     shares = _weigh_sentences(signals, SECOND_PASS, SECOND_PASS_ON_LONG_PAGES)
-    kept = _connected(question, queries, shares, signals)
+    kept = connected(question, queries, shares, signals)
     # The rest are too faint to be packed, but a model may still see one and know it for a paraphrase.
     return kept | {sentence: share * UNCONNECTED for sentence, share in shares.items() if sentence not in kept}
-
-
-def _connected(
-    question: Probe, queries: Sequence[Probe], shares: Mapping[Sentence, float], signals: Mapping[Sentence, Signals]
-) -> dict[Sentence, float]:
-    """The sentences that match the question or link to one that does. Being on a good page is not enough."""
-
-    def has(sentence: Sentence, links: Sequence[str]) -> bool:
-        return len(sentence.stems) > 3 and any(signals[sentence].get(name, 0) >= LINK_FROM for name in links)
-
-    answers = [s for place, s in enumerate(shares) if _holds_all(question, s, with_headings=place < 3)]
-    if not answers:
-        return {s: share for s, share in shares.items() if share >= LONG_SHOT or has(s, CHAIN_LINKS + WEAK_LINKS)}
-    # Once a sentence holds the whole question, a word in common or a lucky place is no reason to be kept.
-    least = ANSWER_SHARE * max(shares.values())
-    kept = {s: max(shares[s], least) for s in answers[:5]}
-    sequels = [after for s in answers if (after := s.neighbour(1)) and after.block is s.block]
-    for s, share in shares.items():
-        matches = any(probe.words_in(s.terms) > SETTLED_MATCH for probe in (question, *queries))
-        matches = matches or signals[s]["hints"] >= HINTED
-        beyond_title = signals[s]["question_in_setting"] > signals[s]["question_in_title"] + 0.01
-        if matches or s in sequels or has(s, CHAIN_LINKS) or (share >= FAVOURITE and (beyond_title or not s.position)):
-            kept.setdefault(s, share)
-    return dict(sorted(kept.items(), key=lambda item: -item[1]))
-
-
-def _holds_all(question: Probe, sentence: Sentence, with_headings: bool) -> bool:
-    if question.words_in(sentence.source.heading_terms) >= SETTLED_SHARE:
-        return False  # the title says it all, so no sentence stands out by saying it too
-    return question.words_in(sentence.setting if with_headings else sentence.terms) >= SETTLED_SHARE
 
 
 def survey(wordings: Sequence[Probe], sources: Sequence[Source]) -> dict[Sentence, float]:

@@ -1,104 +1,33 @@
-"""What each wave searches for, and when there is no point in another."""
+"""What each later wave searches for, and when there is no point in another."""
 
-import asyncio
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from definable_research.core.pages import SearchResult
 from definable_research.core.results import StopReason
 from definable_research.engine.coverage import find_gaps
 from definable_research.engine.gathering import Gatherer, Lead
 from definable_research.engine.hops import FollowUp, hop_signals
 from definable_research.engine.knowledge import Knowledge
-from definable_research.engine.phrasing import wants_number
-from definable_research.engine.planning import plan_with_model
 from definable_research.engine.plans import Topic
-from definable_research.engine.probes import Probe, names, subject_of
-from definable_research.engine.queries import is_repeat, is_short
+from definable_research.engine.probes import Probe, subject_of
 from definable_research.engine.ranking import weigh
-from definable_research.engine.run import Parts, Request, Run
+from definable_research.engine.run import Run
 from definable_research.engine.weights import HOPS
 
 FIRST_WAVE_SHARE = 0.6
 SURVEY_WAVE_SHARE = 0.8
-SNIPPET_PATIENCE = 2.0  # seconds that the planner waits for the first search
-GOOD_ENOUGH = 0.004
+GOOD_ENOUGH = 0.004  # a fact's value, against the best one's
 MIN_HOP_CHANCE = 0.015
 MAX_HOPS = 5
 MAX_GAP_SCALE = 30
 
 
-def _allowance(run: Run, gatherer: Gatherer) -> int:
+def allowance(run: Run, gatherer: Gatherer) -> int:
     """The pages that this wave may read. Some are held back, or later waves would have nothing to read."""
     if run.wave == run.config.limits.max_waves:
         return gatherer.pages_left
     return math.ceil(gatherer.pages_left * (SURVEY_WAVE_SHARE if run.plan.broad else FIRST_WAVE_SHARE))
-
-
-async def first_wave(run: Run, parts: Parts, request: Request, gatherer: Gatherer) -> None:
-    plan, pages = run.plan, _allowance(run, gatherer)
-    for corpus in parts.corpora:
-        for hit in corpus.pinned:
-            gatherer.pin(hit, corpus)
-    # Snippets and past answers may quote the user's documents, which a plan for the web must not see.
-    mixed = any(c.private for c in parts.corpora) and len(gatherer.searcher.trusted) < len(parts.corpora)
-
-    def search(query: str, count: int) -> list[asyncio.Task[list[SearchResult]]]:
-        if _is_known(query, run, request, gatherer):
-            return []
-        tasks = gatherer.search(query, max(count, 1))
-        return [task for corpus, task in tasks.items() if not (mixed and corpus.private)]
-
-    if parts.planner and not request.sub_questions:
-        roles = ("user",) if mixed else ("user", "assistant")
-        history = [message for message in request.history if message.role in roles and message.content]
-        hits: list[SearchResult] = []
-        if (
-            is_short(request.question)
-            and (request.written_by_model or not history)
-            and (first := search(plan.question, pages // 2))
-        ):
-            done, _ = await asyncio.wait(first, timeout=SNIPPET_PATIENCE)
-            hits = [hit for task in done for hit in task.result()]
-        local_topics = plan.topics
-
-        def on_topic(topic: Topic) -> None:
-            search(topic.query, round(pages / 4))
-
-        await plan_with_model(run, parts.planner, request.question, history, hits, on_topic)
-        if plan.topics is not local_topics:
-            return
-    queries = [topic.query for topic in plan.topics if topic.query != plan.question]
-    if plan.broad or request.sub_questions:
-        if len(queries) == 2 and plan.overview and not request.sub_questions:  # some pages are about the pair
-            queries.append(plan.question)
-        for query in (queries := queries or [plan.question]):
-            search(query, round(pages / len(queries)))
-        return
-    queries = (
-        queries
-        or [
-            name for name in names(plan.question, run.language) if " " in name or Probe(name, run.language).total > 0.8
-        ][:3]
-    )
-    if _is_known(plan.question, run, request, gatherer):
-        return
-    search(plan.question, max(pages - len(queries), pages // 2))
-    for query in queries:
-        search(query, 1)
-
-
-def _is_known(query: str, run: Run, request: Request, gatherer: Gatherer) -> bool:
-    """Whether an earlier turn's evidence already answers the query."""
-    probe = Probe(query, run.language)
-    for result in request.earlier:
-        answered = {fact.sub_question for fact in result.facts} - {gap.topic for gap in result.gaps}
-        if any(is_repeat(probe, Probe(question, run.language)) for question in answered):
-            return True
-    recalled = (sentence for source in gatherer.sources.values() if not source.wave for sentence in source.sentences)
-    holding = (sentence for sentence in recalled if len(probe.terms) > 2 and probe.words_in(sentence.setting) == 1)
-    return any(not wants_number(query) or any(map(str.isdigit, sentence.terms - probe.terms)) for sentence in holding)
 
 
 def novelty(run: Run, knowledge: Knowledge) -> float:
@@ -158,7 +87,7 @@ def next_wave(run: Run, outlook: Outlook, knowledge: Knowledge, gatherer: Gather
     if reason := next((reason for reason, applies in stops.items() if applies), None):
         return reason
     run.wave += 1
-    pages = _allowance(run, gatherer)
+    pages = allowance(run, gatherer)
     chosen = follow_ups[: min(pages, 2) if run.config.follow_up == "depth" else pages]
     total = sum(chance for _, chance in chosen)
     spare = pages - len(chosen)

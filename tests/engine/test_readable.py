@@ -49,3 +49,9 @@ async def test_the_brief_says_which_section_a_fact_is_from():
     report = (await read("How long is the backup retention?", text)).report
     assert "7 days. [1] (Staging)" in report
     assert "90 days. [1] (Production)" in report
+
+
+async def test_a_notice_at_the_top_of_a_page_is_not_a_fact():
+    text = "Internal working draft only.\n\n## Vessel\n\nThe ferry will carry 240 passengers."
+    result = await read("How many passengers will the ferry carry?", text)
+    assert [fact.content for fact in result.facts] == ["The ferry will carry 240 passengers."]

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from definable_research.core.language import Language, words
-from definable_research.reports.names import is_abbreviation, is_full_form, occurs
+from definable_research.reports.names import is_full_form, occurs, other_forms
 from definable_research.reports.statements import Clause, Statement, fold, read_statement
 from definable_research.reports.values import wrong_values
 
@@ -99,12 +99,17 @@ class Checker:
         if not any(occurs(word, seen) and not occurs(word, [sentence]) for word in asked):
             seen = [*seen, self._question]
         known = [[word] for word in sentence.capitalised if word in self._all_names]
+        given = _restated(sentence, seen)
         for name in sentence.names + known:
-            absent = [word for word in name if not occurs(word, seen)]
+            absent = [word for word in name if not occurs(word, seen) and fold(word) not in given]
             if translated and not _OTHER_SCRIPT.search(sentence.text):  # Genf may be Geneva
                 absent = [word for word in absent if word in self._all_names or not word.istitle()]
-            if absent and not is_abbreviation(name, absent, seen) and not is_full_form(name, seen, self._runs):
+            if absent and not is_full_form(name, seen, self._runs):
                 yield f'the name "{" ".join(name)}"'
+
+
+def _restated(sentence: Statement, seen: list[Statement]) -> set[str]:
+    return {fold(word) for form in other_forms(sentence, seen) for word in (form, *words(form))}
 
 
 def _missing_quotations(sentence: Statement, seen: list[Statement], translated: bool) -> Iterator[str]:
@@ -146,5 +151,6 @@ def _closest(clause: Clause, others: list[Clause]) -> list[Clause]:
 
 
 def _support(sentence: Statement, seen: list[Statement]) -> float:
-    held = sum(weight for term, weight in sentence.weights.items() if occurs(term, seen))
+    given = set(map(sentence.language.stem, _restated(sentence, seen)))
+    held = sum(weight for term, weight in sentence.weights.items() if term in given or occurs(term, seen))
     return held / total if (total := sum(sentence.weights.values())) else float(not words(sentence.text))

@@ -1,10 +1,28 @@
 """Whether evidence has a name, in this form or another."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 
-from definable_research.reports.statements import Statement, fold
+from definable_research.core.language import words
+from definable_research.reports.statements import Statement, fold, respell
 
 _LONG_ROOT = 6  # Afghan and Afghanistan, but not Port and Portugal
+# Forms of one name that neither a shared root nor initials connect.
+_SAME_NAME = [
+    re.compile(rf"(?<!\w)(?:{forms})(?!\w)")
+    for forms in (
+        r"United States|USA?|U\.S\.(?:A\.)?|(?<!North )(?<!South )(?<!Latin )(?<!Central )Americans?",
+        r"United Kingdom|UK|U\.K\.|Britain|British(?! Columbia)",
+        "Belgium|Belgians?", "China|Chinese", "Cyprus|Cypriots?", "Denmark|Danish", "Finland|Finnish", "France|French",
+        "Greece|Greeks?", "Ireland|Irish", "Lebanon|Lebanese", "Netherlands|Dutch", "Norway|Norwegians?",
+        "Philippines|Filipinos?", "Poland|Polish", "Portugal|Portuguese", "Scotland|Scottish", "Spain|Spanish",
+        "Sweden|Swedish", "Switzerland|Swiss", "Thailand|Thai", "Turkey|Türkiye|Turkish", "Wales|Welsh",
+        r"Celsius|\d* ?° ?C", r"Fahrenheit|\d* ?° ?F", "CO ?[2₂]|[Cc]arbon dioxide", "CH ?[4₄]|[Mm]ethane",
+    )
+]  # fmt: skip
+_LONGEST_ACRONYM = 8
+_GAP = r"(?:-|[.,]? (?:(?:[^\W\dA-ZА-Я]{1,3}|&) ){0,2})"  # "and" or "of the" may stand inside a long name
 
 
 def occurs(word: str, seen: Iterable[Statement]) -> bool:
@@ -12,7 +30,7 @@ def occurs(word: str, seen: Iterable[Statement]) -> bool:
     folded = fold(word)
     for statement in seen:
         stem = statement.language.stem(folded)
-        if stem in statement.stems:
+        if stem in statement.stems or statement.language.stem(respell(folded)) in statement.stems:
             return True
         if len(stem) >= 4 and stem.isalpha():
             root = stem[: min(max(len(stem) - 3, 4), _LONG_ROOT)]
@@ -27,22 +45,38 @@ def _same_root(a: str, b: str) -> bool:
     return long.isalpha() and (is_inflected or (len(short) >= _LONG_ROOT and long.startswith(short)))
 
 
-def is_abbreviation(name: list[str], absent: list[str], seen: Sequence[Statement]) -> bool:
-    """UN for United Nations, or the reverse."""
+def other_forms(sentence: Statement, seen: Sequence[Statement]) -> Iterator[str]:
+    """The sentence's names that the evidence has in another form: UN or United Nations, Dutch or Netherlands."""
+    for forms in _SAME_NAME:
+        if (ours := forms.findall(sentence.text)) and any(forms.search(statement.text) for statement in seen):
+            yield from ours
+    for short in {short for statement in seen for short in _acronyms(statement)}:
+        yield from _spelled_out(short, sentence)
+    yield from (short for short in _acronyms(sentence) if any(_spelled_out(short, statement) for statement in seen))
 
-    def initials(run: list[str]) -> str:
-        return fold("".join(word[0] for word in run))
 
-    theirs = [run for statement in seen for run in statement.names]
-    runs = [initials(run) for run in theirs]
-    joined = "".join(runs)  # "and" or "of" may stand inside a long name
-    if all(word.isupper() and len(word) > 1 and fold(word) in (joined if len(word) > 2 else runs) for word in absent):
-        return True
-    short = {fold(word) for run in theirs for word in run if len(word) > 1 and word.isupper()}
-    return initials(name) in short or initials(absent) in short
+def _acronyms(statement: Statement) -> Iterator[str]:
+    """Such as WHO, U.N. and DoJ. One whose meaning is listed means nothing else: US is not Union Station."""
+    for word in chain(*statement.names, statement.capitalised):
+        is_short = 2 <= len(fold(word)) <= _LONGEST_ACRONYM and fold(word).isalpha()
+        if is_short and (word[0] + word.rstrip(".")[-1]).isupper() and not any(f.fullmatch(word) for f in _SAME_NAME):
+            yield word
+
+
+def _spelled_out(short: str, statement: Statement) -> list[str]:
+    letters = fold(short).upper()
+    first, inner, last = letters[0], letters[1:-1], letters[-1]
+    if not inner:  # two words fit by chance, unless they are in one name
+        return [f"{a} {b}" for run in statement.names for a, b in pairwise(run) if a[0] + b[0] == letters]
+    parts = [rf"\b{first}\w*", *(rf"(?:{one}\w*|{one.lower()}\w\w?)" for one in inner), rf"{last}\w*"]
+    plain = re.findall(r"\b" + "[ -]".join(rf"{one}\w+" for one in letters), statement.text, re.I)
+    terms = [phrase for phrase in plain if all(map(statement.language.weight, words(phrase)))]
+    return [*re.findall(_GAP.join(parts), statement.text), *terms]
 
 
 def is_full_form(name: list[str], seen: Sequence[Statement], known: Iterable[list[str]]) -> bool:
     """The cited fact says "Curie", and all the evidence knows of no Curie but "Marie Curie"."""
     used = {word for statement in seen for run in (*statement.names, statement.capitalised) for word in run}
-    return name[-1] in used and {tuple(run[-2:]) for run in known if run[1:] and run[-1] == name[-1]} == {tuple(name)}
+    bearers = [run for run in known if run[1:] and run[-1] == name[-1]]
+    is_one = len({run[-2] for run in bearers}) == 1
+    return name[-1] in used and is_one and any(run[-len(name) :] == name for run in bearers)

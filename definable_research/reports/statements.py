@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 from definable_research.core.language import Language, detect, language, words
@@ -12,12 +14,14 @@ from definable_research.engine.wording import NOT, word_reader
 _CASED = r"[^\W_\u0590-\u1cff\u3040-\ud7ff]"
 _WORD = re.compile(rf"(?:[A-Z]\. ?)+[A-Z]\.|{_CASED}+(?:\+\+|#)?")
 _CLAUSE_END = re.compile(
-    r"[.,;:!?] |[\n()—。、，；]|\b(?:but|while|whereas|although|though|because|and|so|if|when|which)\b"
+    r"[.,;:!?] |[\n()—。、，；]|\b(?:but|while|whereas|although|though|because|and|so|if|whether|when|which)\b"
 )
 _OPENING = re.compile(r"(?:^|[.:!?\n\"“‘(|])\W*$")
 _ADVERB = re.compile(r"\w{3}(?:al|ous|ive|ant|ent|ing|ed|ate|ab|ari|ful)ly$")  # a rare word looks like a name
 _NO_DENIAL = re.compile(
-    r"\bnot (?:only|just)(?=.{,200}\b(?:but|also)\b)|\b(?:not until|or not|no (?:more|less|fewer|later) than)\b", re.I
+    r"\bnot (?:only|just)(?=.{,200}\b(?:but|also)\b)|\b(?:not until|or not|no (?:more|less|fewer|later) than)\b"
+    r"|(?:\bnot|\bnever|n['’]t) fail(?:s|ed)? to\b",
+    re.I,
 )
 _AS_NOT = re.compile(r"\b(?:refus(?:e[sd]?|ing)|fail(?:s|ed|ing)?|unable) to\b")
 # These deny without a "not", so a sentence may put a "not" in their place, or the reverse.
@@ -26,6 +30,10 @@ _IMPLIED_DENIAL = re.compile(
     r"|avoid\w*|disabl\w+|impossible|instead|rather|only|except|un(?!der|i[tovq])\w{4,}|\w{3,}less|ohne)\b"
     r"|[不非無未]|ず|なく|なし"
 )
+_BRITISH = re.compile(r"(?<=\w{3})(?:is(?=e|ing|ation)|our|(?<=t)re(?=s?$)|(?<=en)ce(?=s?$))")
+_AMERICAN = {"is": "iz", "our": "or", "re": "er", "ce": "se"}
+_YEAR_FIRST = re.compile(r"\b([12]\d{3})([./])(0\d|1[0-2])\2([0-3]\d)\b(?!\.\d)")
+_SPLIT_YEAR = re.compile(r"(?<![\w/])([12]\d{3})/(?=(?:[12]\d)?\d\d(?![\w/]))")
 _DENIED_TERMS = 3
 _NOT_LATIN = {"ar", "el", "hi", "ja", "ko", "ru", "zh"}
 
@@ -58,15 +66,16 @@ class Statement:
 
 
 def read_statement(text: str, language: Language) -> Statement:
-    quantities = find_quantities(text, language)
+    quantities = _quantities(text, language)
     plain = [fold(word) for word in words(text)]
+    forms = {*plain, *map(fold, _WORD.findall(text))}
     names, capitalised = _names(text, quantities, language)
     parts = _CLAUSE_END.split(_AS_NOT.sub("not", _NO_DENIAL.sub("", text)))
     return Statement(
         text=text,
         language=language,
         weights={language.stem(word): weight for word in plain if (weight := language.weight(word))},
-        stems=frozenset(language.stem(word) for word in [*plain, *map(fold, _WORD.findall(text))]),
+        stems=frozenset(language.stem(word) for word in [*forms, *map(respell, forms)]),
         quantities=quantities,
         names=names,
         capitalised=capitalised,
@@ -79,6 +88,11 @@ def fold(word: str) -> str:
     if not word.isascii():
         word = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word)))
     return word.lower().replace(".", "").replace(" ", "")
+
+
+def respell(word: str) -> str:
+    """One spelling for both "organisation" and "organization", "centre" and "center"."""
+    return _BRITISH.sub(lambda found: _AMERICAN[found[0]], word)
 
 
 def main_language(text: str) -> Language:
@@ -101,6 +115,19 @@ def language_of(text: str, likely: Language) -> Language:
     return found if theirs >= 2 * ours + 2 else likely
 
 
+def _quantities(text: str, language: Language) -> list[Quantity]:
+    """With dates that a writer will spell out: 2014/04/21, and the second year of 2019–20 or 2019/20."""
+    plain = _SPLIT_YEAR.sub(r"\1–", _YEAR_FIRST.sub(r"\1-\3-\4", text))  # of the same length, so positions hold
+    found = [q._replace(text=text[q.start : q.end]) for q in find_quantities(plain, language)]
+    for at, (first, second) in enumerate(pairwise(found), 1):
+        is_short = len(second.text) == 2 and second.text.isdecimal() and plain[first.end : second.start] in ("–", "-")
+        if is_short and first.date and first.value:
+            year = first.date[0] // 100 * 100 + int(second.text)
+            if year == first.value + 1 or (year > first.value and int(second.text) > 12):  # 2003-11 may be November
+                found[at] = second._replace(key=str(year), value=Decimal(year), date=(year, 0, 0))
+    return found
+
+
 def _names(text: str, quantities: list[Quantity], language: Language) -> tuple[list[list[str]], list[str]]:
     read = word_reader(language)
     runs: list[list[str]] = []
@@ -113,7 +140,8 @@ def _names(text: str, quantities: list[Quantity], language: Language) -> tuple[l
             continue
         # Any word has a capital at the start of a sentence, and in German any noun.
         doubtful = language.code == "de" or is_headline or _OPENING.search(text[max(start - 4, 0) : start])
-        if word.istitle() and not language.weight(word.lower()):
+        may_be_name = not doubtful and len(word) > 2 and word != "The"  # New Mexico is not Mexico
+        if word.istitle() and not language.weight(word.lower()) and not may_be_name:
             continue
         if doubtful and (not read(word).is_name or _ADVERB.search(word)):
             capitalised.append(word)

@@ -14,8 +14,8 @@ from definable_research.reports.statements import Statement
 
 _BOUND = re.compile(
     r"\b(?:(?P<least>at least|not? (?:less|fewer) than|minimum of)|(?P<most>at most|up to|not? more than|maximum of)"
-    r"|(?P<above>(?:more|greater|higher) than|over|above|exceed\w*|in excess of|upwards of)"
-    r"|(?P<below>(?:less|fewer|lower) than|under|below|nearly|almost)) $",
+    r"|(?P<above>(?:more|greater|higher) than|over|(?<!the )above|exceed\w*|in excess of|upwards of)"
+    r"|(?P<below>(?:less|fewer|lower) than|under|(?<!the )below|nearly|almost)) $",
     re.I,
 )
 _DIRECTIONS = {"least": 1, "above": 1, "most": -1, "below": -1, "": 0}
@@ -44,6 +44,10 @@ class Value(NamedTuple):
         if found := _BOUND.search(text, max(start - 20, 0), start):
             return found.lastgroup or ""
         return "least" if _OR_MORE.match(text, self.quantity.end) else ""
+
+    @property
+    def is_decade(self) -> bool:
+        return self.quantity.text.endswith("0") and self.statement.text.startswith(("s", "'s", "’s"), self.quantity.end)
 
     @property
     def counted(self) -> list[str]:
@@ -98,9 +102,10 @@ def _states(ours: Value, theirs: Value) -> bool:
         return False
     if claimed.covers(found):
         return True
-    is_decade = claimed.text.endswith("0") and sentence.text.startswith(("s", "'s"), claimed.end)
-    if claimed.date and found.date and is_decade:
+    if ours.is_decade and claimed.date and found.date:
         return claimed.date[0] // 10 == found.date[0] // 10
+    if ours.is_decade and theirs.is_decade and (claimed.date or found.date):  # the '90s
+        return claimed.text[-2:] == found.text[-2:]
     if not claimed.value or found.value is None or claimed.date or claimed.unit != found.unit:
         return False
     # A loose bound is true too, but only the same noun shows that it is a bound on this number.

@@ -32,6 +32,20 @@ FERRY = "The new ferry will carry 240 passengers and 30 cars."
         ("Norvolt Launches Quiet Pump Range", "Norvolt offers a range of quiet pumps."),
         ("It is not a pump by Norvolt Energy.", "It is a pump by Kestrel, not Norvolt Energy."),
         ("Two modes, FULL and RESTART, block readers.", "The FULL and RESTART modes block readers."),
+        ("The pumps are made in the Netherlands.", "The pumps are made by a Dutch firm."),
+        ("Norvolt sells pumps in the U.S.", "Norvolt sells pumps to American farms."),
+        ("The kiln emits CO2.", "The kiln emits carbon dioxide."),
+        ("The kiln runs at 900 degrees Celsius.", "The kiln runs at 900°C."),
+        ("The Department of Energy paid for the kiln.", "The DoE paid for the kiln."),
+        ("The buoy records SST.", "The buoy records sea surface temperature."),
+        ("Norvolt joined the Harbour Safety Organisation.", "Norvolt joined the Harbor Safety Organization."),
+        ("The plant opened on 21 April 2014.", "The plant opened on 2014/04/21."),
+        ("The plant was shut from 2019 to 2021.", "The plant was shut in 2019–21."),
+        ("The plant was shut in 2019-20.", "The plant was shut in 2019/2020."),
+        ("The plant grew in the 1990s.", "The plant grew in the '90s."),
+        ("The above three pumps are quiet.", "These three pumps are quiet."),
+        ("It is not clear whether the old pump leaks oil.", "It is not clear if the old pump leaks oil."),
+        ("The pump never failed to start.", "The pump started every time."),
     ],
 )
 def test_faithful_rewording_passes(sentence, fact):
@@ -65,6 +79,16 @@ def test_faithful_rewording_passes(sentence, fact):
         ('Critics called it "a superb pump".', "Critics called it a quiet pump.", "a superb pump"),
         ("Run `pump --force` to start the pump.", "Run pump --start to start the pump.", "pump --force"),
         ("The pump manual is at https://other.example/x", "The pump manual is online.", "other.example"),
+        ("The plant is in New Mexico.", "The plant is in Mexico.", "New Mexico"),
+        ("The plant is in Sweden.", "The plant is Swiss.", "Sweden"),
+        ("The plant is in the United States.", "The plant is South American.", "United States"),
+        ("The pump is sold in the US.", "The pump is sold at Union Station.", "US"),
+        ("The CIA bought the cars.", "They bought the cars in Armenia.", "CIA"),
+        ("The kiln emits CO2.", "The kiln emits carbon monoxide.", "CO2"),
+        ("The kiln runs at 900 degrees Fahrenheit.", "The kiln runs at 900°C.", "Fahrenheit"),
+        ("The plant opened in 2011.", "The plant opened in 2003-11.", "2011"),
+        ("The plant grew in the 1980s.", "The plant grew in the '90s.", "1980"),
+        ("The pump did not fail to start.", "The pump failed to start.", "affirms"),
         ("Glaciers are retreating across the mountains.", SALES, "too little"),
     ],
 )
@@ -101,6 +125,18 @@ def test_a_surname_may_be_given_in_full_if_the_evidence_knows_one_bearer():
     assert check("Radium was found by Marie Curie.") == []
     assert check("Radium was found by Marie Curie and Pierre Curie.")
     assert check()
+
+
+def test_a_full_name_may_have_three_words():
+    texts = ("In 1911 Marlow won the prize.", "The pump was built by Ada Jane Marlow.")
+    checker = Checker({n: Support(text, "", language("en")) for n, text in enumerate(texts)}, language("en"))
+    assert checker.problems("In 1911 Ada Jane Marlow won the prize.", [0]) == []
+    assert checker.problems("In 1911 Eva Jane Marlow won the prize.", [0])
+
+
+def test_initials_in_another_script():
+    fact = "Завод проверила Организация Объединённых Наций."
+    assert problems("Завод проверила ООН.", fact, written="ru", read="ru") == []
 
 
 def test_japanese():

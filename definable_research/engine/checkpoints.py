@@ -26,6 +26,7 @@ class _Source(Record):
     snippet_only: bool
     ranks: dict[str, int]
     promise: float
+    sought: str
     wave: int
 
 
@@ -120,7 +121,7 @@ def restore(text: str, run: Run, parts: Parts, gatherer: Gatherer, knowledge: Kn
     }
     for kept in saved.sources:
         source = Source(kept.page, run.language, private=kept.private, snippet_only=kept.snippet_only)
-        source.ranks, source.promise, source.wave = kept.ranks, kept.promise, kept.wave
+        source.ranks, source.promise, source.sought, source.wave = kept.ranks, kept.promise, kept.sought, kept.wave
         gatherer.sources[url_key(source.url)] = source
     at = {(source.url, s.position): s for source in gatherer.sources.values() for s in source.sentences}
     topics = run.plan.topics

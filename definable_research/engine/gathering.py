@@ -12,7 +12,7 @@ from definable_research.core.errors import ConfigurationError, RefusedError
 from definable_research.core.language import words
 from definable_research.core.pages import Block, Page, SearchResult
 from definable_research.core.text import one_line
-from definable_research.core.threads import compute
+from definable_research.core.threads import compute, is_queued, turn
 from definable_research.core.tracing import traced
 from definable_research.core.urls import clean_url, url_key
 from definable_research.engine.hits import hit_signals
@@ -29,6 +29,7 @@ MIN_PROMISE = 0.0004
 SURE_READS = 3
 SPARE_PROMISE = 0.012
 KEY_PROMISE = 0.25
+QUEUE_PATIENCE = 0.2  # seconds
 
 
 class Patience(NamedTuple):
@@ -55,6 +56,7 @@ class Lead:
     promise: float = 0.0
     wave: int = 0
     """The wave that asked for it, if any has."""
+    sought: str = ""
     pinned: bool = False
     requested_at: float | None = None
 
@@ -129,6 +131,7 @@ class Gatherer:
         # The first hits are read on slight promise, and the rest only on real promise.
         for order, lead in enumerate([lead for lead in best if not lead.wave][:pages]):
             if order < SURE_READS or name or lead.promise >= SPARE_PROMISE:
+                lead.sought = name
                 self._want(lead)
         return hits
 
@@ -150,6 +153,8 @@ class Gatherer:
 
     async def _read(self, lead: Lead) -> bool:
         run = self._run
+        # The oldest run's pages go first. In fair turns, a crowd of runs would all hold their memory and all end last.
+        turn.set(run.started)
         try:
             async with self._read_slots:
                 lead.requested_at = time.monotonic()
@@ -179,6 +184,7 @@ class Gatherer:
     def _keep(self, source: Source, lead: Lead) -> None:
         key = url_key(source.url)
         source.ranks, source.wave, source.promise = lead.ranks, self._run.wave, lead.promise
+        source.sought = lead.sought
         self.leads.setdefault(key, lead).wave = lead.wave  # a redirect's target needs no second read
         known = self.sources.get(key)
         if not known or (not source.snippet_only and (known.snippet_only or not known.wave)):
@@ -215,6 +221,8 @@ class Gatherer:
             if self._finished.is_set():
                 continue
             due = max((self._due(about, patience) for about in self._tasks.values()), default=0)
+            if self._tasks and await is_queued(self._run.started):  # a page has come, and it is we who are slow
+                due = max(due, time.monotonic() + QUEUE_PATIENCE)
             if (seconds := min(due - time.monotonic(), self._run.seconds_left)) <= 0:
                 return
             with suppress(TimeoutError):

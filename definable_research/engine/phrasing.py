@@ -35,6 +35,10 @@ _OPEN = re.compile(
     re.IGNORECASE,
 )
 _POINTED = re.compile(r"wh(?:o|at|en|ere|ich)\b|how (?:many|much)", re.IGNORECASE)
+_REQUEST = re.compile(
+    r"^(?:wh(?:o|at|ere|ich|y)|how|please|tell|find|name|list|give|show|identify|look up)\b|\bI (?:need|want|wonder)\b",
+    re.IGNORECASE,
+)
 _RECENT = re.compile(r"\b(?:latest|newest|current(?:ly)?|recent(?:ly)?|now|today|this (?:week|month|year))\b", re.I)
 _NEXT_ASK = re.compile(r"(?<=[?؟]) (?![a-z])|(?<=？)|(?:,|, and| and) (?=(?:how|what|when|why) (?:m|long|is|are|w|do))")
 _WANTS_NUMBER = re.compile(r"\b(?:when|how (?:many|much|long|old|far|tall|big)|(?:what|which) (?:year|date))\b", re.I)
@@ -61,6 +65,11 @@ def is_open(question: str, language: Language) -> bool:
     return bool(
         _ASKS_FOR_ACCOUNT.match(question) or _OPEN.search(question) or (is_bare and not _POINTED.match(question))
     )
+
+
+def is_claim(text: str) -> bool:
+    """Whether it states something to be checked, and asks for nothing."""
+    return text.rstrip('"”’').endswith((".", "。")) and "?" not in text and not _REQUEST.search(text)
 
 
 def wants_recent(question: str) -> bool:

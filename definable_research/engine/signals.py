@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from heapq import nlargest
 from itertools import pairwise
 
-from definable_research.engine.phrasing import wants_number
+from definable_research.engine.phrasing import is_claim, wants_number
 from definable_research.engine.probes import YEAR, Probe
 from definable_research.engine.sources import Sentence, Source
 
@@ -15,6 +15,7 @@ Signals = dict[str, float]
 LONG_PAGE_SENTENCES = 14
 ANCHORS = 16
 ANCHORS_PER_SOURCE = 4
+DIFFERENT_FOR_CLAIMS = ("new_names", "best_rank", "depth_in_page")
 
 
 def _rarity(count: int, total: int) -> float:
@@ -79,6 +80,9 @@ class _PageMatch:
         self.queried = max((source.subject.share_in(query.terms) ** 2 for query in queries), default=0)
         self.spelled = max(probe.spells(source.subject) for probe in (question, *queries)) ** 2
         self.wants_number = wants_number(question.text)
+        self.is_claim = is_claim(question.text)
+        self.planned_pairs = frozenset().union(*(query.pairs for query in queries)) - question.pairs
+        self.sought = Probe(source.sought, source.language)
         self.periods = _periods(source) if question.years else []
 
     def _telling(self, weights: Mapping[str, float]) -> dict[str, float]:
@@ -110,7 +114,11 @@ class _PageMatch:
             "long_page": float(len(source.sentences) >= LONG_PAGE_SENTENCES),
             "page_length": math.log(min(len(source.sentences), 300) + 1),
         }
-        return {sentence: page | self._own(sentence) | self._dated(sentence) for sentence in candidates}
+        signals = {sentence: page | self._own(sentence) | self._dated(sentence) for sentence in candidates}
+        # A question looks for something new, and a claim for its own words.
+        for values in signals.values() if self.is_claim else ():
+            values.update({f"{name}_for_claim": values[name] for name in DIFFERENT_FOR_CLAIMS})
+        return signals
 
     def _around(self, position: int) -> float:
         return self.matches[position] if 0 <= position < len(self.matches) else 0.0
@@ -126,10 +134,10 @@ class _PageMatch:
 
     def _own(self, sentence: Sentence) -> Signals:
         question, at, terms = self.question, sentence.position, sentence.terms
-        opening = float(at == 0)
+        source, opening, phrase = self.source, float(at == 0), f" {' '.join(sentence.stems)} "
         return {
             "whole_question": question.words_in(terms) ** 4,
-            "restates_title": _held(self.shares, terms & self.source.heading_terms),
+            "restates_title": _held(self.shares, terms & source.heading_terms),
             "question_in_setting": _held(self.shares, sentence.setting),
             "telling_terms": math.sqrt(self.matches[at]),
             "best_on_page": self.matches[at] / self.best_match,
@@ -138,14 +146,20 @@ class _PageMatch:
             "word_roots": _held(self.roots, frozenset(term[:4] for term in terms - question.terms)),
             "match_before": math.sqrt(self._around(at - 1)),
             "match_after": math.sqrt(self._around(at + 1)),
+            "match_nearby": math.sqrt(math.fsum(self.matches[max(at - 3, 0) : at] + self.matches[at + 1 : at + 4]) / 3),
+            "question_names": sum(name in phrase for name in question.names) / (len(question.names) or 1),
+            "planned_phrases": math.log1p(len(self.planned_pairs.intersection(pairwise(sentence.stems)))),
+            "sought_name": self.sought.share_in(sentence.setting) ** 2 * math.sqrt(min(source.promise, 1)),
             "query_in_setting": max((query.share_in(sentence.setting) ** 2 for query in self.queries), default=0),
             "hints": math.sqrt(self.hinted[at]),
-            "subject_in_sentence": self.source.subject.share_in(terms),
+            "subject_in_sentence": source.subject.share_in(terms),
             "opening": opening,
             "opening_of_named_page": opening * self.spelled,
-            "opening_of_hop": opening * math.sqrt(min(self.source.promise, 1)) * (self.source.wave > 1),
+            "opening_of_hop": opening * math.sqrt(min(source.promise, 1)) * (source.wave > 1),
             "opening_of_queried_page": opening * self.queried,
             "depth_in_page": math.log(min(at, 100) + 1),
+            "share_of_page_before": at / len(source.sentences),
+            "opens_paragraph": float(not at or source.sentences[at - 1].block is not sentence.block),
             "length": math.log(min(len(sentence.stems), 40)),
             "fragment": float(sentence.is_fragment and sentence.block.kind != "row"),
             "new_names": math.log1p(min(sum(not name <= question.terms for name in sentence.names), 4)),

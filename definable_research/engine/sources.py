@@ -124,6 +124,8 @@ class Source:
         """Its place in the results of each query that found it, from 0."""
         self.promise = 0.0
         """How likely it seemed to help before it was read."""
+        self.sought = ""
+        """The name that a later wave was following when it found this page."""
         self.wave = 0
         """The wave that read it, or 0 for what an earlier turn quoted."""
         self.sentences: list[Sentence] = []

@@ -18,7 +18,7 @@ _SAME_NAME = [
         "Greece|Greeks?", "Ireland|Irish", "Lebanon|Lebanese", "Netherlands|Dutch", "Norway|Norwegians?",
         "Philippines|Filipinos?", "Poland|Polish", "Portugal|Portuguese", "Scotland|Scottish", "Spain|Spanish",
         "Sweden|Swedish", "Switzerland|Swiss", "Thailand|Thai", "Turkey|Türkiye|Turkish", "Wales|Welsh",
-        r"Celsius|\d* ?° ?C", r"Fahrenheit|\d* ?° ?F", "CO ?[2₂]|[Cc]arbon dioxide", "CH ?[4₄]|[Mm]ethane",
+        r"Celsius|\d* ?° ?C", r"Fahrenheit|\d* ?° ?F",
     )
 ]  # fmt: skip
 _LONGEST_ACRONYM = 8

@@ -34,7 +34,6 @@ FERRY = "The new ferry will carry 240 passengers and 30 cars."
         ("Two modes, FULL and RESTART, block readers.", "The FULL and RESTART modes block readers."),
         ("The pumps are made in the Netherlands.", "The pumps are made by a Dutch firm."),
         ("Norvolt sells pumps in the U.S.", "Norvolt sells pumps to American farms."),
-        ("The kiln emits CO2.", "The kiln emits carbon dioxide."),
         ("The kiln runs at 900 degrees Celsius.", "The kiln runs at 900°C."),
         ("The Department of Energy paid for the kiln.", "The DoE paid for the kiln."),
         ("The buoy records SST.", "The buoy records sea surface temperature."),

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from definable_research.core.language import Language, words
+from definable_research.core.numerals import month_names
 from definable_research.engine.graph import Finding
 from definable_research.engine.knowledge import Knowledge
 from definable_research.engine.plans import Topic
@@ -46,7 +48,7 @@ def hop_signals(
         own = [(source.subject.terms, source.subject.text)] if source.subject.terms else []
         for order, (terms, text) in enumerate([*knowledge.graph.open_entities(finding), *own]):
             name = Probe(text, source.language)
-            if terms in seen or name.share_in(question.terms) > 0.9:
+            if terms in seen or name.share_in(question.terms) > 0.9 or _is_date(text, source.language):
                 continue
             seen.add(terms)
             is_subject = terms == source.subject.terms
@@ -73,6 +75,10 @@ def hop_signals(
                 "titles_a_page": float(any(name.share_in(other.subject.terms) > 0.9 for other in knowledge.relevance)),
             } | _cues(question, finding, text)
     return signals
+
+
+def _is_date(name: str, language: Language) -> bool:
+    return all(word.isdigit() or word in month_names(language.code) for word in words(name))
 
 
 def _cues(question: Probe, finding: Finding, name: str) -> Signals:

@@ -15,7 +15,7 @@ from definable_research.engine.ranking import weigh
 from definable_research.engine.run import Run
 from definable_research.engine.weights import HOPS
 
-FIRST_WAVE_SHARE = 0.6
+FIRST_WAVE_SHARE = 0.45
 SURVEY_WAVE_SHARE = 0.8
 GOOD_ENOUGH = 0.004  # a fact's value, against the best one's
 MIN_HOP_CHANCE = 0.015

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from typing import Literal
 from xml.sax.saxutils import escape
@@ -17,7 +18,7 @@ from definable_research.core.text import one_line, shorten
 from definable_research.core.threads import compute
 from definable_research.engine.asking import Reply, parse_reply
 from definable_research.engine.consulting import consult
-from definable_research.engine.plans import MAX_TOPICS, Topic
+from definable_research.engine.plans import MAX_TOPICS, Topic, adds_words
 from definable_research.engine.probes import Probe
 from definable_research.engine.queries import redact, to_query
 from definable_research.engine.run import Parts, Request, Run, begin
@@ -82,12 +83,14 @@ async def plan_with_model(
         run.fail("model", "plan", "the plan held no query")
         return
     plan = run.plan
+    plan.replaced = replace(plan)
     for place, topic in topics.items() if len(reply.sub_questions) == len(reply.queries) else ():
         topic.question = to_query(reply.sub_questions[place], run.language) or topic.query
     plan.topics, plan.recent = list(topics.values()), reply.recent or plan.recent
-    plan.guessed_shape = plan.broad, plan.overview
-    plan.overview = reply.kind == "overview" or plan.overview
-    plan.broad = (reply.kind != "answer" or plan.broad) and len(topics) > 1
+    # A plan that only shuffles the question's words shows no more grasp of it than code has.
+    kind = reply.kind if adds_words(plan.topics, plan.question, run.language) else "answer"
+    plan.overview = kind == "overview" or plan.overview
+    plan.broad = (kind != "answer" or plan.broad) and len(topics) > 1
     meant = to_query(reply.standalone, run.language)
     if (history or plan.question != one_line(question)) and meant and Probe(meant, run.language).total > 0.5:
         plan.question = meant
@@ -99,7 +102,7 @@ async def propose(request: Request, config: DeepResearchConfig, parts: Parts) ->
     if parts.planner:
         said = [message for message in request.history if message.role == "user"]
         await plan_with_model(run, parts.planner, request.question, said, (), lambda topic: None)
-    return [topic.question if run.plan.guessed_shape else topic.query for topic in run.plan.topics]
+    return [topic.question if run.plan.replaced else topic.query for topic in run.plan.topics]
 
 
 def _material(question: str, history: Sequence[Message], hits: Sequence[SearchResult]) -> str:

@@ -1,12 +1,14 @@
 """A question split into sub-questions by code, for when there is no model or its plan is useless."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise, product
 
 from definable_research.core.language import Language, words
 from definable_research.engine import phrasing
 from definable_research.engine.follow_ups import standalone
+from definable_research.engine.probes import Probe
 from definable_research.engine.queries import to_query
 
 MAX_TOPICS = 12
@@ -34,8 +36,8 @@ class Plan:
     """The topics stand apart, as in a survey. Otherwise they are steps towards one answer."""
     overview: bool = False
     """It asks for an account of a subject, which no one sentence can give."""
-    guessed_shape: tuple[bool, bool] | None = None
-    """Code's own `broad` and `overview`, to go back to if the model that changed them proves unreliable."""
+    replaced: "Plan | None" = None
+    """Code's own plan, to go back to if the model that replaced it proves unreliable."""
     recent: bool = False
     """Newer evidence should lead."""
 
@@ -43,6 +45,12 @@ class Plan:
     def is_chain(self) -> bool:
         """Whether it seeks one answer, in one step or several."""
         return not self.broad and not self.overview
+
+
+def adds_words(topics: Iterable[Topic], question: str, language: Language) -> bool:
+    """Whether the topics say anything that the question does not."""
+    asked = Probe(question, language).terms
+    return any(not asked.issuperset(Probe(f"{t.question} {t.query}", language).main_terms) for t in topics)
 
 
 def plan_locally(question: str, language: Language) -> Plan:

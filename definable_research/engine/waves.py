@@ -54,8 +54,8 @@ def assess(run: Run, knowledge: Knowledge, unread: Iterable[Lead]) -> Outlook:
     plan, advice = run.plan, knowledge.advice
     gaps = list(find_gaps(plan, knowledge, knowledge.graph.findings))
     saw_private = any(sentence.source.private for sentence in advice.seen)
-    chance = 1.0 if advice.is_credible else 0.1
-    found = {FollowUp(query, topic, saw_private): chance for topic, query in advice.missing.items()}
+    suggested = [FollowUp(query, topic, saw_private) for topic, query in advice.missing.items()]
+    found = {follow_up: 1.0 for follow_up in suggested if advice.is_credible}
     question, best = knowledge.probe(plan.question), knowledge.graph.findings[:3]
     if plan.is_chain and not any(question.words_in(finding.lead.setting) == 1 for finding in best):
         titles = {Probe(subject_of(lead.hit.title), run.language).terms for lead in unread}
@@ -64,7 +64,10 @@ def assess(run: Run, knowledge: Knowledge, unread: Iterable[Lead]) -> Outlook:
         scale = min(1 / (1 - chances.get(None, 0) + 1e-9), MAX_GAP_SCALE) if gaps else 1
         hops = [(hop, chance * scale) for hop, chance in chances.items() if hop and chance * scale >= MIN_HOP_CHANCE]
         found |= hops[:MAX_HOPS]
-    return Outlook(gaps, found | {FollowUp(topic.question, topic): 0.3 for topic in gaps})
+    found |= {FollowUp(topic.question, topic): 0.3 for topic in gaps}
+    # A model that has not earned trust is heard last, and only where code sees a gap too.
+    unproven = [follow_up for follow_up in suggested if follow_up not in found and follow_up.topic in gaps]
+    return Outlook(gaps, found | dict.fromkeys(unproven, MIN_HOP_CHANCE))
 
 
 def next_wave(run: Run, outlook: Outlook, knowledge: Knowledge, gatherer: Gatherer) -> StopReason | None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from definable_research.testing import StaticSearch
 from tests.engine.world import (
     CHAIN,
     DATABASES,
@@ -218,3 +219,11 @@ async def test_an_explanation_draws_on_the_page_about_its_subject():
     result = await research("How does replication work in Otterstore?", MANUALS)
     assert DATABASES["Otterstore"]["Replication"] in result.context
     assert "Otterstore" in result.sources[0].title
+
+
+async def test_a_date_is_never_followed_as_if_it_were_a_name():
+    ship = page("ship", "Havorn", "The Havorn was launched on February 21 by Kvalsund Yard. It sailed in March.")
+    search = StaticSearch([ship])
+    await research("Who founded the builder of the Havorn?", search)
+    assert any(query.startswith("Kvalsund Yard") for query in search.queries)
+    assert not any("February" in query or "March" in query for query in search.queries)

@@ -5,6 +5,7 @@ import pytest
 from definable_research import Message, ModelError
 from definable_research.engine.asking import parse_reply
 from definable_research.engine.compression import Selection
+from definable_research.engine.phrasing import is_claim
 from tests.engine.world import LOOKUP, engine
 
 
@@ -107,3 +108,17 @@ async def test_a_follow_up_takes_its_subject_from_the_conversation(turns, wanted
 )
 async def test_a_new_question_takes_nothing_from_the_conversation(question):
     assert await completed(LOOKUP, question) == question
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The bridge opened in 2018.", True),
+        ("When did the bridge open?", False),
+        ("Tell me when the bridge opened.", False),
+        ("The bridge is new. I want to know who built it.", False),
+        ("bridge opening date", False),
+    ],
+)
+def test_a_claim_is_told_from_a_request(text, expected):
+    assert is_claim(text) == expected

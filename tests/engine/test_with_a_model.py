@@ -239,3 +239,18 @@ async def test_a_limit_is_checked_before_spending(remote, limit):
 async def test_no_call_is_allowed_more_output_than_the_limit_has_left(remote):
     await research(LOOKUP, model=await remote(), max_model_tokens=3000)
     assert all(body["max_tokens"] <= 3000 for body in remote.server.bodies)
+
+
+async def test_a_plan_in_the_questions_own_words_cannot_turn_a_chain_into_a_survey():
+    model = Mind(planned("founder born", "company operates", kind="overview"), keeping("operated by", "founded in"))
+    assert "Hammerfest" in (await research(CHAIN, model=model)).context
+
+
+async def test_an_empty_plan_from_a_model_that_proves_unreliable_is_dropped():
+    def worst_choice(material):
+        return json.dumps({"keep": [number for number, text in numbered(material).items() if "visitor" in text]})
+
+    model = Mind(planned("Skarvik wind", "many farm"), worst_choice)
+    result = await research(LOOKUP, model=model)
+    assert (result.sub_questions, result.status) == ([LOOKUP], "complete")
+    assert "62 turbines" in result.context

@@ -48,6 +48,8 @@ class FirstWave:
         stands_alone = is_short(request.question) and (request.written_by_model or not history)
         hits: list[SearchResult] = []
         if stands_alone and (searches := self._search(self._run.plan.question, self._pages // 2)):
+            if load := getattr(planner, "load_sdk", None):  # an SDK takes as long to load as a search to return
+                self._gatherer.spawn(load())
             done, _ = await asyncio.wait(searches, timeout=SNIPPET_PATIENCE)
             hits = [hit for search in done for hit in search.result()]
         await plan_with_model(self._run, planner, request.question, history, hits, self._search_topic)

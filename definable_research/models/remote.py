@@ -104,6 +104,11 @@ class RemoteModel(ABC):
         if error:
             raise error  # out here, so that the SDK's error and its request are not chained to ours
 
+    async def load_sdk(self) -> None:
+        """Load the SDK ahead of the first call. Nothing is sent."""
+        with suppress(Exception):  # the call itself will report it
+            await (await self._connections.get()).client(self._connect)
+
     async def aclose(self) -> None:
         """Close the connections. A later call opens new ones."""
         connections, self._connections = self._connections, LoopLocal(_Connection, _Connection.aclose)

@@ -41,7 +41,7 @@ def main(folder, version):
     run(ROOT, "uv", "build", "--quiet", "--wheel", "--out-dir", folder)
     run(folder, "uv", "venv", "--quiet", "--python", version, "env")
     python = folder / "env/bin/python"
-    run(folder, "uv", "pip", "install", "--quiet", "--python", python, *folder.glob("*.whl"))
+    run(folder, "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, *folder.glob("*.whl"))
 
     installed = distributions(path=[str(path) for path in folder.glob("env/lib/*/site-packages")])
     sizes = {each.name.lower().replace("_", "-"): megabytes(each) for each in installed}

@@ -54,7 +54,7 @@ class Checker:
         found = [f"{item} is not in the cited facts" for item in dict.fromkeys(missing)]
         if not translated:
             found += _reversals(sentence, facts)
-            if _support(sentence, seen) < min_support:
+            if not _is_supported(sentence, seen, min_support):
                 found.append("the cited facts say too little of this")
         return found
 
@@ -99,9 +99,10 @@ class Checker:
         if not any(occurs(word, seen) and not occurs(word, [sentence]) for word in asked):
             seen = [*seen, self._question]
         known = [[word] for word in sentence.capitalised if word in self._all_names]
-        given = _restated(sentence, seen)
         for name in sentence.names + known:
-            absent = [word for word in name if not occurs(word, seen) and fold(word) not in given]
+            if absent := [word for word in name if not occurs(word, seen)]:
+                given = _restated(sentence, seen)
+                absent = [word for word in absent if fold(word) not in given]
             if translated and not _OTHER_SCRIPT.search(sentence.text):  # Genf may be Geneva
                 absent = [word for word in absent if word in self._all_names or not word.istitle()]
             if absent and not is_full_form(name, seen, self._runs):
@@ -150,7 +151,11 @@ def _closest(clause: Clause, others: list[Clause]) -> list[Clause]:
     return [other for other, score in zip(others, scores, strict=True) if score == best > (0, 0)]
 
 
-def _support(sentence: Statement, seen: list[Statement]) -> float:
-    given = set(map(sentence.language.stem, _restated(sentence, seen)))
-    held = sum(weight for term, weight in sentence.weights.items() if term in given or occurs(term, seen))
-    return held / total if (total := sum(sentence.weights.values())) else float(not words(sentence.text))
+def _is_supported(sentence: Statement, seen: list[Statement], least: float) -> bool:
+    if not (total := sum(sentence.weights.values())):
+        return not least or not words(sentence.text)
+    absent = {term: weight for term, weight in sentence.weights.items() if not occurs(term, seen)}
+    if 1 - sum(absent.values()) / total >= least:
+        return True
+    given = set(map(sentence.language.stem, _restated(sentence, seen)))  # slow, and seldom needed
+    return 1 - sum(weight for term, weight in absent.items() if term not in given) / total >= least

@@ -52,8 +52,8 @@ def _may_help(sentence: Sentence, share: float, signals: Signals) -> bool:
 
 def _adds_to_answer(sentence: Sentence, share: float, signals: Signals) -> bool:
     says_more_than_title = signals["question_in_setting"] > signals["question_in_title"] + 0.01
-    # A page's first line may say what its subject is, or be a mere notice or caption.
-    introduces = sentence.position == 0 and signals["subject_in_sentence"] > LINK_FROM and not signals["fragment"]
+    # A page's first line may say what its subject is, or be a mere notice, caption or row.
+    introduces = sentence.position == 0 and signals["subject_in_sentence"] > LINK_FROM and not sentence.is_fragment
     is_favourite = share >= FAVOURITE and (says_more_than_title or introduces)
     return is_favourite or signals["hints"] >= HINT_FROM or _has(sentence, signals, CHAIN_LINKS)
 

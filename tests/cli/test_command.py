@@ -88,6 +88,7 @@ def test_the_sample_shows_a_merged_fact_a_contradiction_and_a_gap():
     assert "$21 million" in sections["Contradictions"]
     assert "wheelchair" in sections["Gaps"]
     assert "project-overview.md" in sections["Sources"]
+    assert "Council approval" not in done.stdout  # a first row is no introduction
     assert "Searched for" in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
 

@@ -49,7 +49,10 @@ def reply(body):
     if plans_two_waves(body):
         plan = {"queries": [QUESTION, "charity trustees"], "sub_questions": [QUESTION, UNANSWERABLE], "kind": "parts"}
         return json.dumps(plan)
-    return "{}" if "response_format" in body else f"{SENTENCE} [1]."
+    if "response_format" in body:
+        return "{}"
+    shown = re.search(rf"\[(\d+)\] {SENTENCE}", json.dumps(body["messages"]))  # two equal sources may come in any order
+    return f"{SENTENCE} [{shown[1] if shown else 1}]."
 
 
 class Outside:
